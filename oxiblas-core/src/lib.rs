@@ -1,0 +1,12 @@
+//! Scalars, shapes and kernel descriptors shared by the oxiblas crates.
+//!
+//! Users reach all of it through `oxiblas`.
+
+pub mod kernel;
+mod op;
+mod scalar;
+
+pub use half::{bf16, f16};
+pub use num_complex::{Complex, Complex32, Complex64};
+pub use op::{ComplexTransform, Layout, Op};
+pub use scalar::Real;
