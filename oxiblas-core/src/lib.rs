@@ -5,8 +5,10 @@
 pub mod kernel;
 mod op;
 mod scalar;
+mod shape;
 
 pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use op::{ComplexTransform, Layout, Op};
 pub use scalar::Real;
+pub use shape::{Shape, ShapeError};

@@ -1,0 +1,194 @@
+//! The driver's streams, as a [`Backend`].
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::result::{self, stream::StreamKind};
+use cudarc::driver::sys;
+use oxiblas_core::kernel::Kernel;
+
+use super::{Event, Gpu, Module, OrFail, allocated};
+use crate::device::backend::{Backend, Command, Contents, Marker, Timing};
+use crate::launch::KernelLaunch;
+use crate::{Error, Result};
+
+// The keys of `cuLaunchKernel`'s `extra` list, which are macros in cuda.h.
+const PARAM_END: *mut c_void = ptr::null_mut();
+const PARAM_BUFFER_POINTER: *mut c_void = ptr::without_provenance_mut(1);
+const PARAM_BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
+
+/// A stream that does not synchronise with the null stream.
+pub(crate) struct Stream {
+    pub(super) gpu: Arc<Gpu>,
+    handle: sys::CUstream,
+}
+
+// SAFETY: the driver's streams may be used from any thread.
+unsafe impl Send for Stream {}
+// SAFETY: as above, and by several at once.
+unsafe impl Sync for Stream {}
+
+impl Stream {
+    pub(super) fn new(gpu: Arc<Gpu>) -> Result<Self> {
+        gpu.bind()?;
+        let handle = result::stream::create(StreamKind::NonBlocking).or_fail("create a stream")?;
+        Ok(Self { gpu, handle })
+    }
+
+    /// The handle, with its context made current on this thread.
+    pub fn bind(&self) -> Result<sys::CUstream> {
+        self.gpu.bind()?;
+        Ok(self.handle)
+    }
+
+    /// The context must be current.
+    fn module(&self, kernel: &'static Kernel) -> Result<Arc<Module>> {
+        let Gpu {
+            context, modules, ..
+        } = &*self.gpu;
+        modules.get_or_load(kernel, || Module::load(context, kernel))
+    }
+
+    fn allocate_once(&self, bytes: usize) -> Result<u64> {
+        let on = self.bind()?;
+        // SAFETY: the stream is live, and device memory is only ever read as plain bytes.
+        let address = unsafe {
+            if self.gpu.has_memory_pools {
+                result::malloc_async(on, bytes)
+            } else {
+                result::malloc_sync(bytes)
+            }
+        };
+        allocated(address, bytes)
+    }
+
+    /// # Safety
+    /// As for [`Backend::run`].
+    unsafe fn launch(&self, launch: &KernelLaunch<'_>) -> Result<()> {
+        let on = self.bind()?;
+        let function = self.module(launch.kernel)?.function;
+        let mut size = launch.params.len();
+        let mut packed = [
+            PARAM_BUFFER_POINTER,
+            launch.params.as_ptr().cast_mut().cast(),
+            PARAM_BUFFER_SIZE,
+            (&raw mut size).cast(),
+            PARAM_END,
+        ];
+        let extra = match launch.params.len() {
+            0 => ptr::null_mut(),
+            _ => packed.as_mut_ptr(),
+        };
+        let ([gx, gy, gz], [bx, by, bz]) = (launch.blocks, launch.kernel.block);
+        let (shared, unpacked) = (launch.kernel.shared_bytes, ptr::null_mut());
+        // SAFETY: the cache keeps the function loaded, the driver copies the parameters before it
+        // returns, and the caller answers for what they point to.
+        unsafe {
+            sys::cuLaunchKernel(
+                function, gx, gy, gz, bx, by, bz, shared, on, unpacked, extra,
+            )
+        }
+        .or_fail("launch a kernel")
+    }
+}
+
+impl Backend for Stream {
+    fn fork(&self) -> Result<Box<dyn Backend>> {
+        Ok(Box::new(Self::new(self.gpu.clone())?))
+    }
+
+    fn allocate(&self, bytes: usize, contents: Contents) -> Result<u64> {
+        // The driver calls absurd sizes invalid, not exhausting.
+        if bytes > self.gpu.memory_bytes {
+            let bytes = bytes as u128;
+            return Err(Error::OutOfMemory { bytes });
+        }
+        let address = match self.allocate_once(bytes) {
+            // Dropped buffers may still be waiting for their streams.
+            Err(Error::OutOfMemory { .. }) => {
+                self.gpu.synchronize()?;
+                self.allocate_once(bytes)
+            }
+            other => other,
+        }?;
+        if contents == Contents::Zeros {
+            // SAFETY: the memory was just allocated in this stream's order.
+            unsafe { self.run(&Command::Zero { address, bytes }) }?;
+        }
+        Ok(address)
+    }
+
+    unsafe fn free(&self, address: u64) -> Result<()> {
+        let on = self.bind()?;
+        if self.gpu.has_memory_pools {
+            // SAFETY: the caller has ordered every use before this point of the stream.
+            unsafe { sys::cuMemFreeAsync(address, on) }
+        } else {
+            self.synchronize()?;
+            // SAFETY: as above, and the stream has passed that point.
+            unsafe { sys::cuMemFree_v2(address) }
+        }
+        .or_fail("free memory")
+    }
+
+    fn load(&self, kernel: &'static Kernel) -> Result<()> {
+        self.bind()?;
+        self.module(kernel).map(drop)
+    }
+
+    unsafe fn run(&self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the stream is live, and the caller answers for the memory.
+        unsafe {
+            match *command {
+                Command::Launch(ref launch) => self.launch(launch),
+                Command::Zero { address, bytes } => {
+                    sys::cuMemsetD8Async(address, 0, bytes, self.bind()?).or_fail("zero memory")
+                }
+                Command::Copy { from, to, bytes } => {
+                    sys::cuMemcpyDtoDAsync_v2(to, from, bytes, self.bind()?).or_fail("copy memory")
+                }
+            }
+        }
+    }
+
+    unsafe fn upload(&self, from: &[u8], to: u64) -> Result<()> {
+        // SAFETY: the stream is live, and the caller answers for the memory.
+        unsafe { result::memcpy_htod_async(to, from, self.bind()?) }.or_fail("upload")
+    }
+
+    unsafe fn download(&self, from: u64, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the stream is live, and the caller answers for the memory.
+        unsafe { result::memcpy_dtoh_async(to, from, self.bind()?) }.or_fail("download")
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is live.
+        unsafe { sys::cuStreamSynchronize(self.bind()?) }.or_fail("finish a stream's work")
+    }
+
+    fn mark(&self, timing: Timing) -> Result<Marker> {
+        Event::record(self, timing).map(Marker::Cuda)
+    }
+
+    fn wait(&self, marker: &Marker) -> Result<()> {
+        let Marker::Cuda(event) = marker else {
+            return Ok(());
+        };
+        // SAFETY: both handles are live. The event may be of another context.
+        unsafe { sys::cuStreamWaitEvent(self.bind()?, event.handle, 0) }.or_fail("order streams")
+    }
+
+    fn as_cuda(&self) -> Option<&Self> {
+        Some(self)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if let Ok(handle) = self.bind() {
+            // SAFETY: the handle is live, and the driver finishes the stream's work first.
+            let _ = unsafe { sys::cuStreamDestroy_v2(handle) };
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! Devices, and the streams, launches and graphs that run on them.
+
+mod args;
+pub(crate) mod backend;
+mod card;
+pub(crate) mod cuda;
+mod event;
+mod graph;
+mod grid;
+pub mod launch;
+mod modules;
+pub(crate) mod queue;
+mod simulator;
+mod stream;
+mod workspace;
+
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::{env, fmt};
+
+use self::backend::Backend;
+pub use self::card::Card;
+pub use self::event::Event;
+pub use self::graph::Graph;
+pub use self::grid::{Extent, Grid};
+use self::queue::Queue;
+pub use self::simulator::SimulatorFault;
+pub use self::stream::{AsStream, Stream};
+use self::workspace::Pool;
+pub use self::workspace::Workspace;
+use crate::{Error, Result};
+
+/// Locks a mutex whose contents no panic leaves half-changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A GPU or the simulator, with a default stream.
+///
+/// Clones are cheap and are the same device. Opening a card twice gives two devices, which do not
+/// accept each other's buffers.
+///
+/// ```
+/// use oxiblas::{Buffer, Device};
+///
+/// let device = Device::auto()?;
+/// let x = Buffer::from_slice(&device, &[1.0f32, 2.0])?;
+/// assert_eq!(x.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), oxiblas::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device {
+    default_stream: Arc<Stream>,
+}
+
+/// What the streams of a device share.
+struct Context {
+    card: Card,
+    default_queue: Arc<Queue>,
+    workspace: Pool,
+}
+
+impl Device {
+    /// The GPU with this number, from 0.
+    ///
+    /// Fails if the driver is missing or older than CUDA 12, or the card is missing or older than
+    /// sm_75.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        let (card, stream) = cuda::open(ordinal)?;
+        Ok(Self::new(card, Box::new(stream)))
+    }
+
+    /// The simulator, which runs the same PTX on the CPU and checks it. It poses as an H100.
+    pub fn simulator() -> Self {
+        Self::simulator_as(90)
+    }
+
+    /// The simulator, posing as a card of compute capability `sm` (times ten): 80 is an A100.
+    pub fn simulator_as(sm: u32) -> Self {
+        let card = Card::simulated(sm);
+        let stream = simulator::Stream::open(&card);
+        Self::new(card, Box::new(stream))
+    }
+
+    /// The device that `OXIBLAS_DEVICE` names: `cuda`, `cuda:N` or `sim`.
+    ///
+    /// If that is unset or empty, the first GPU; and where there is no NVIDIA driver or card, the
+    /// simulator, with one note on standard error. A driver that is present but fails is an error.
+    pub fn auto() -> Result<Self> {
+        let value = env::var_os("OXIBLAS_DEVICE").unwrap_or_default();
+        match &*value.to_string_lossy() {
+            "" => match Self::cuda(0) {
+                Err(absent @ (Error::NoDriver | Error::NoCard { .. })) => {
+                    static NOTE: Once = Once::new();
+                    NOTE.call_once(|| eprintln!("oxiblas: {absent}; using the simulator"));
+                    Ok(Self::simulator())
+                }
+                found => found,
+            },
+            "sim" => Ok(Self::simulator()),
+            "cuda" => Self::cuda(0),
+            value => match value.strip_prefix("cuda:").map(str::parse) {
+                Some(Ok(ordinal)) => Self::cuda(ordinal),
+                _ => Err(Error::DeviceVariable {
+                    value: value.into(),
+                }),
+            },
+        }
+    }
+
+    fn new(card: Card, backend: Box<dyn Backend>) -> Self {
+        Self::of(&Arc::new(Context {
+            card,
+            default_queue: Queue::first(backend),
+            workspace: Pool::new(workspace::DEFAULT_LIMIT),
+        }))
+    }
+
+    fn of(context: &Arc<Context>) -> Self {
+        let stream = Stream::new(context.clone(), context.default_queue.clone());
+        Self {
+            default_stream: Arc::new(stream),
+        }
+    }
+
+    /// The card's name and capabilities.
+    pub fn card(&self) -> &Card {
+        self.default_stream.card()
+    }
+
+    /// Whether kernels run on the CPU.
+    pub fn is_simulator(&self) -> bool {
+        self.default_stream.queue.backend.as_cuda().is_none()
+    }
+
+    /// A new stream, whose work may overlap that of the others.
+    pub fn new_stream(&self) -> Result<Stream> {
+        let Stream { context, queue, .. } = &*self.default_stream;
+        Ok(Stream::new(context.clone(), queue.fork()?))
+    }
+
+    /// [Synchronises](Stream::synchronize) the default stream.
+    pub fn synchronize(&self) -> Result<()> {
+        self.default_stream.synchronize()
+    }
+
+    /// Sets how many bytes of [`Workspace`] may be out at once: 8 GiB at first.
+    ///
+    /// This also frees the workspace that is kept for reuse.
+    pub fn set_workspace_limit(&self, bytes: usize) {
+        self.default_stream.context.workspace.set_limit(bytes);
+    }
+}
+
+impl AsStream for Device {
+    fn as_stream(&self) -> &Stream {
+        &self.default_stream
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.default_stream.context, &other.default_stream.context)
+    }
+}
+
+impl Eq for Device {}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Device").field(&self.card().name).finish()
+    }
+}

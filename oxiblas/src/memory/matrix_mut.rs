@@ -1,0 +1,92 @@
+//! Matrices to write.
+
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+
+use bytemuck::Pod;
+
+use super::block::Access;
+use super::view::{Direction, View, matrix_getters};
+use super::{MatrixRef, SliceMut, VectorMut};
+use crate::launch::{KernelArg, Launch};
+use crate::{Result, Shape};
+
+/// A matrix, or a batch of them, in device memory that is borrowed for writing.
+///
+/// No two entries share an element, and nothing else can borrow them.
+#[derive(Debug)]
+pub struct MatrixMut<'a, T: Pod> {
+    view: View<'a>,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<'a, T: Pod> MatrixMut<'a, T> {
+    /// The matrices of `shape`, from the start of `memory`.
+    ///
+    /// Fails unless they fit in it and do not overlap.
+    pub fn new(memory: impl Into<SliceMut<'a, T>>, shape: Shape) -> Result<Self> {
+        View::new(memory.into().0, shape, Access::Write).map(Self::of)
+    }
+
+    pub(super) fn of(view: View<'a>) -> Self {
+        let element = PhantomData;
+        Self { view, element }
+    }
+
+    matrix_getters!();
+
+    /// The same matrices, to read.
+    pub fn as_ref(&self) -> MatrixRef<'_, T> {
+        MatrixRef::of(self.view)
+    }
+
+    /// The same matrices for a shorter time, so that this view can be used again afterwards.
+    pub fn reborrow(&mut self) -> MatrixMut<'_, T> {
+        MatrixMut::of(self.view)
+    }
+
+    /// Aᵀ.
+    pub fn transpose(self) -> Self {
+        Self::of(self.view.transpose())
+    }
+
+    /// These rows and columns of each matrix.
+    pub fn submatrix(
+        self,
+        rows: impl RangeBounds<usize>,
+        cols: impl RangeBounds<usize>,
+    ) -> Result<Self> {
+        self.view.submatrix::<T>(rows, cols).map(Self::of)
+    }
+
+    /// The columns before `col`, and the rest: one can be an input while the other is written.
+    pub fn split_at_col(self, col: usize) -> Result<(Self, Self)> {
+        let left = Self::of(self.view).submatrix(.., ..col)?;
+        Ok((left, self.submatrix(.., col..)?))
+    }
+
+    /// The rows before `row`, and the rest.
+    pub fn split_at_row(self, row: usize) -> Result<(Self, Self)> {
+        let top = Self::of(self.view).submatrix(..row, ..)?;
+        Ok((top, self.submatrix(row.., ..)?))
+    }
+
+    /// One column of each matrix.
+    pub fn col(self, col: usize) -> Result<VectorMut<'a, T>> {
+        let column = self.view.submatrix::<T>(.., col..=col)?;
+        Ok(VectorMut::of(column, Direction::Forward))
+    }
+
+    /// One row of each matrix.
+    pub fn row(self, row: usize) -> Result<VectorMut<'a, T>> {
+        self.submatrix(row..=row, ..)?.transpose().col(0)
+    }
+}
+
+// SAFETY: the fields of a view, which was checked against its memory.
+unsafe impl<T: Pod> KernelArg for MatrixMut<'_, T> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        self.view
+            .write::<T>(Direction::Forward, Access::Write, launch);
+    }
+}

@@ -1,0 +1,35 @@
+//! Device memory, and the slices and views that kernels take.
+
+pub(crate) mod block;
+mod buffer;
+mod list;
+mod matrix;
+mod matrix_mut;
+mod matrix_ref;
+mod pinned;
+mod scalar;
+mod slice;
+mod transfer;
+mod vector;
+mod view;
+
+pub use self::buffer::Buffer;
+pub use self::list::{MatrixList, MatrixListMut};
+pub use self::matrix::Matrix;
+pub use self::matrix_mut::MatrixMut;
+pub use self::matrix_ref::MatrixRef;
+pub use self::pinned::PinnedBuffer;
+pub use self::scalar::Scalar;
+pub use self::slice::{Slice, SliceMut};
+pub use self::vector::{VectorMut, VectorRef};
+use crate::{Error, Result};
+
+/// The size of `len` elements, if any memory could be that large.
+pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
+    const { assert!(size_of::<T>() > 0, "elements must have a size") };
+    let bytes = len as u128 * size_of::<T>() as u128;
+    match isize::try_from(bytes) {
+        Ok(bytes) => Ok(bytes as usize),
+        Err(_) => Err(Error::OutOfMemory { bytes }),
+    }
+}

@@ -1,0 +1,186 @@
+//! Borrowed runs of device memory: a kernel's `&[T]` and `&mut [T]`.
+
+use std::fmt;
+use std::ops::{Bound, Range, RangeBounds};
+
+use bytemuck::Pod;
+
+use super::block::{Access, Use};
+use super::{Buffer, transfer};
+use crate::launch::{KernelArg, Launch};
+use crate::{Device, Result, ShapeError};
+
+/// The range that `bounds` means among `len` things. It may still be reversed or too long.
+pub(super) fn range_of(bounds: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    let start = match bounds.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match bounds.end_bound() {
+        Bound::Included(&last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    start..end
+}
+
+/// Consecutive elements of a [`Buffer`], to read.
+#[derive(Clone, Copy)]
+pub struct Slice<'a, T: Pod> {
+    pub(super) buffer: &'a Buffer<T>,
+    start: usize,
+    len: usize,
+}
+
+impl<'a, T: Pod> Slice<'a, T> {
+    pub(super) fn whole(buffer: &'a Buffer<T>) -> Self {
+        Self {
+            buffer,
+            start: 0,
+            len: buffer.len(),
+        }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The device that holds the memory.
+    pub fn device(&self) -> &'a Device {
+        self.buffer.device()
+    }
+
+    /// The device address of the first element, for calls to other CUDA libraries.
+    pub fn address(&self) -> u64 {
+        self.buffer.block().address() + (self.start * size_of::<T>()) as u64
+    }
+
+    /// A range of the elements.
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let range = range_of(range, self.len);
+        ShapeError::check_range("elements", &range, self.len)?;
+        Ok(Self {
+            start: self.start + range.start,
+            len: range.len(),
+            ..self
+        })
+    }
+
+    /// Downloads the elements on the stream that last wrote to the buffer.
+    ///
+    /// Like any download, this blocks and reports that stream's failed checks.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut host = transfer::host_zeros(self.len)?;
+        transfer::download(&self.buffer.block().last_writer(), *self, &mut host)?;
+        Ok(host)
+    }
+
+    pub(super) fn used(&self, access: Access) -> Use {
+        self.buffer.block().used(access)
+    }
+
+    fn write_as(&self, access: Access, launch: &mut Launch<'_>) {
+        launch.points_to::<T>(Some(self.used(access)));
+        (self.address(), self.len).write(launch);
+    }
+}
+
+/// Consecutive elements of a [`Buffer`], to write.
+#[derive(Debug)]
+pub struct SliceMut<'a, T: Pod>(
+    /// Nothing else borrows these elements.
+    pub(super) Slice<'a, T>,
+);
+
+impl<'a, T: Pod> SliceMut<'a, T> {
+    pub(super) fn whole(buffer: &'a mut Buffer<T>) -> Self {
+        Self(Slice::whole(buffer))
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.0.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The device that holds the memory.
+    pub fn device(&self) -> &'a Device {
+        self.0.device()
+    }
+
+    /// The same elements, to read.
+    pub fn as_ref(&self) -> Slice<'_, T> {
+        self.0
+    }
+
+    /// The same elements for a shorter time, so that this slice can be used again afterwards.
+    pub fn reborrow(&mut self) -> SliceMut<'_, T> {
+        SliceMut(self.0)
+    }
+
+    /// A range of the elements.
+    pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.slice(range).map(Self)
+    }
+
+    /// The elements before `middle`, and the rest.
+    pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
+        Ok((Self(self.0.slice(..middle)?), Self(self.0.slice(middle..)?)))
+    }
+}
+
+impl<'a, T: Pod> From<&'a Buffer<T>> for Slice<'a, T> {
+    fn from(buffer: &'a Buffer<T>) -> Self {
+        buffer.as_slice()
+    }
+}
+
+impl<'a, T: Pod> From<&'a SliceMut<'_, T>> for Slice<'a, T> {
+    fn from(slice: &'a SliceMut<'_, T>) -> Self {
+        slice.as_ref()
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Buffer<T>> for SliceMut<'a, T> {
+    fn from(buffer: &'a mut Buffer<T>) -> Self {
+        buffer.as_slice_mut()
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut SliceMut<'_, T>> for SliceMut<'a, T> {
+    fn from(slice: &'a mut SliceMut<'_, T>) -> Self {
+        slice.reborrow()
+    }
+}
+
+// SAFETY: an address and a length within one buffer, which the launch is told of.
+unsafe impl<T: Pod> KernelArg for Slice<'_, T> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        self.write_as(Access::Read, launch);
+    }
+}
+
+// SAFETY: as for `Slice`.
+unsafe impl<T: Pod> KernelArg for SliceMut<'_, T> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        self.0.write_as(Access::Write, launch);
+    }
+}
+
+impl<T: Pod> fmt::Debug for Slice<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let element = std::any::type_name::<T>();
+        write!(f, "[{element}; {}] at {:#x}", self.len, self.address())
+    }
+}

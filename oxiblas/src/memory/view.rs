@@ -1,0 +1,189 @@
+//! What all matrix and vector views are made of, and how kernels get it.
+
+use std::fmt;
+use std::ops::RangeBounds;
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::Slice;
+use super::block::{Access, Block};
+use super::slice::range_of;
+use crate::launch::{KernelArg, Launch};
+use crate::{Device, Result, Shape};
+
+/// A batch of matrices whose every entry is known to lie in live memory.
+#[derive(Clone, Copy)]
+pub(super) struct View<'a> {
+    pub device: &'a Device,
+    /// The memory of the entries, or else the table that points to it.
+    pub block: &'a Arc<Block>,
+    pub place: Place,
+    pub shape: Shape,
+    pub conjugated: bool,
+}
+
+/// Where the matrices of a view start.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Place {
+    /// The address of the first entry or, with a table, its offset in bytes from each address.
+    pub base: u64,
+    /// The address of one address for each matrix, or 0.
+    pub table: u64,
+}
+
+impl Place {
+    pub fn at(address: u64) -> Self {
+        Self {
+            base: address,
+            table: 0,
+        }
+    }
+}
+
+/// Whether the rows of a view are counted from the first in memory or from the last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Direction {
+    Forward,
+    Backward,
+}
+
+impl<'a> View<'a> {
+    /// Checks that `shape` fits `slice` and, for writing, that no entries share an element.
+    pub fn new<T: Pod>(slice: Slice<'a, T>, mut shape: Shape, access: Access) -> Result<Self> {
+        match access {
+            Access::Read => shape.check_input(slice.len())?,
+            Access::Write => shape.check_output(slice.len())?,
+        }
+        // Kernels then broadcast a single matrix without asking.
+        if shape.batches == 1 {
+            shape.batch_stride = 0;
+        }
+        Ok(Self::trusting(slice, shape))
+    }
+
+    /// `shape` must have been checked against `slice`.
+    pub fn trusting<T: Pod>(slice: Slice<'a, T>, shape: Shape) -> Self {
+        Self {
+            device: slice.device(),
+            block: slice.buffer.block(),
+            place: Place::at(slice.address()),
+            shape,
+            conjugated: false,
+        }
+    }
+
+    pub fn transpose(mut self) -> Self {
+        self.shape = self.shape.transpose();
+        self
+    }
+
+    pub fn submatrix<T>(
+        mut self,
+        rows: impl RangeBounds<usize>,
+        cols: impl RangeBounds<usize>,
+    ) -> Result<Self> {
+        let rows = range_of(rows, self.shape.rows);
+        let cols = range_of(cols, self.shape.cols);
+        let offset;
+        (self.shape, offset) = self.shape.submatrix(rows, cols)?;
+        self.place.base += (offset * size_of::<T>()) as u64;
+        Ok(self)
+    }
+
+    /// The distance to the next row: negative when going backward.
+    pub fn row_stride(&self, direction: Direction) -> isize {
+        let stride = self.shape.strides().0 as isize;
+        match direction {
+            Direction::Forward => stride,
+            Direction::Backward => -stride,
+        }
+    }
+
+    pub fn write<T>(&self, direction: Direction, access: Access, launch: &mut Launch<'_>) {
+        let Self { place, shape, .. } = *self;
+        let first_entry = match direction {
+            Direction::Backward if !shape.is_empty() => shape.offset_of(shape.rows - 1, 0, 0),
+            _ => 0,
+        };
+        launch.points_to::<T>(Some(self.block.used(access)));
+        let base = place.base + (first_entry * size_of::<T>()) as u64;
+        (base, place.table, shape.rows, shape.cols).write(launch);
+        (self.row_stride(direction), shape.strides().1).write(launch);
+        (shape.batch_stride, shape.batches, self.conjugated).write(launch);
+    }
+}
+
+impl fmt::Debug for View<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View")
+            .field("place", &self.place)
+            .field("shape", &self.shape)
+            .field("conjugated", &self.conjugated)
+            .finish()
+    }
+}
+
+/// The getters of every type that has a field `view`.
+macro_rules! view_getters {
+    () => {
+        /// The number of batches.
+        pub fn batches(&self) -> usize {
+            self.view.shape.batches
+        }
+
+        /// Whether there are no entries.
+        pub fn is_empty(&self) -> bool {
+            self.view.shape.is_empty()
+        }
+
+        /// Whether entries are read as their complex conjugates. Mutable views never are.
+        pub fn is_conjugated(&self) -> bool {
+            self.view.conjugated
+        }
+
+        /// The device that holds the memory.
+        pub fn device(&self) -> &'a $crate::Device {
+            self.view.device
+        }
+    };
+}
+
+/// The getters of both kinds of matrix view.
+macro_rules! matrix_getters {
+    () => {
+        /// The dimensions and strides. For a list, the stride between batches is 0.
+        pub fn shape(&self) -> $crate::Shape {
+            self.view.shape
+        }
+
+        /// The rows of each matrix.
+        pub fn rows(&self) -> usize {
+            self.view.shape.rows
+        }
+
+        /// The columns of each matrix.
+        pub fn cols(&self) -> usize {
+            self.view.shape.cols
+        }
+
+        /// Whether columns or rows are contiguous.
+        pub fn layout(&self) -> $crate::Layout {
+            self.view.shape.layout
+        }
+
+        /// The elements from an entry to the one below it.
+        pub fn row_stride(&self) -> isize {
+            self.view.shape.strides().0 as isize
+        }
+
+        /// The elements from an entry to the one on its right.
+        pub fn col_stride(&self) -> isize {
+            self.view.shape.strides().1 as isize
+        }
+
+        $crate::memory::view::view_getters!();
+    };
+}
+
+pub(super) use {matrix_getters, view_getters};
