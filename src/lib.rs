@@ -1,1 +1,23 @@
 //! Test support shared by the tests and the benchmark.
+
+pub mod operand;
+pub mod random;
+pub mod reference;
+
+use oxiblas::{Complex, Complex64, Real};
+
+/// The same number in double precision.
+pub fn widen<T: Real>(z: Complex<T>) -> Complex64 {
+    Complex::new(z.re.into_f64(), z.im.into_f64())
+}
+
+/// The nearest number of precision `T`.
+pub fn narrow<T: Real>(z: Complex64) -> Complex<T> {
+    Complex::new(T::from_f64(z.re), T::from_f64(z.im))
+}
+
+/// Whether two arrays are the same down to the signs of zeros and the payloads of NaNs.
+pub fn same_bits<T: Real>(left: &[Complex<T>], right: &[Complex<T>]) -> bool {
+    let bytes = oxiblas::bytemuck::cast_slice::<_, u8>;
+    bytes(left) == bytes(right)
+}
