@@ -25,7 +25,7 @@ pub struct OutOfMemory {
 }
 
 /// A PTX state space that kernels reach by address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     /// The card's memory.
     Global,

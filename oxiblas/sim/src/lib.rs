@@ -1,45 +1,53 @@
 //! Runs PTX on the CPU and checks it for races and bad accesses.
+//!
+//! ```
+//! use oxiblas_sim::{FaultKind, Launch, Memory, Module};
+//!
+//! let module = Module::parse(
+//!     ".version 8.0
+//!      .target sm_80
+//!      .address_size 64
+//!      .visible .entry iota(.param .u64 out) {
+//!          .reg .b32 %i;
+//!          .reg .b64 %at;
+//!          ld.param.u64 %at, [out];
+//!          mov.u32 %i, %tid.x;
+//!          mad.wide.u32 %at, %i, 1, %at;
+//!          st.global.u8 [%at], %i;
+//!      }",
+//! )?;
+//! let memory = Memory::new(1 << 20);
+//! let out = memory.allocate(4)?;
+//! let params = &out.address().to_le_bytes();
+//! let launch = Launch { grid: [1, 1, 1], block: [4, 1, 1], shared_bytes: 0, params, sm: 90 };
+//! module.run(&memory, &launch)?;
+//!
+//! let mut bytes = [0; 4];
+//! out.read(0, &mut bytes);
+//! assert_eq!(bytes, [0, 1, 2, 3]);
+//!
+//! // A second block writes the same bytes.
+//! let fault = module.run(&memory, &Launch { grid: [2, 1, 1], ..launch }).unwrap_err();
+//! assert!(matches!(fault.kind, FaultKind::Race { .. }));
+//! assert_eq!(fault.ptx_line, 10);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Text passes through `syntax` and `decode` to become a `program`, which `exec` runs while
+//! `check` watches its accesses.
 
+mod check;
+mod decode;
 mod error;
+mod exec;
+mod launch;
 mod memory;
+mod module;
+mod program;
+mod registers;
+mod syntax;
 
 pub use error::{Access, Fault, FaultKind, OutOfMemory, ParseError, Space};
+pub use launch::Launch;
 pub use memory::{Allocation, Memory};
-
-/// The shape and arguments of one launch.
-#[derive(Clone, Copy, Debug)]
-pub struct Launch<'a> {
-    /// Blocks in each dimension.
-    pub grid: [u32; 3],
-    /// Threads of a block in each dimension.
-    pub block: [u32; 3],
-    /// Dynamic shared memory for each block.
-    pub shared_bytes: u32,
-    /// The arguments, in the order of the `.param` list, each aligned to its size.
-    pub params: &'a [u8],
-    /// The card to pose as: 80 or 90.
-    pub sm: u32,
-}
-
-/// A decoded kernel.
-#[derive(Debug)]
-pub struct Module(());
-
-impl Module {
-    /// Decodes a module with one `.entry`.
-    pub fn parse(_ptx: &str) -> Result<Self, ParseError> {
-        Ok(Self(()))
-    }
-
-    /// Runs the kernel to its end, or to the first failed check.
-    pub fn run(&self, _memory: &Memory, _launch: &Launch<'_>) -> Result<(), Fault> {
-        let kind = FaultKind::InvalidLaunch("no instruction is supported".into());
-        Err(Fault {
-            kind,
-            block: [0; 3],
-            thread: [0; 3],
-            ptx_line: 1,
-            other: None,
-        })
-    }
-}
+pub use module::Module;

@@ -19,7 +19,10 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// The global memory of one simulated card. Clones share it.
 #[derive(Clone)]
-pub struct Memory(Arc<Mutex<Heap>>);
+pub struct Memory {
+    heap: Arc<Mutex<Heap>>,
+    strong_accesses: Arc<Mutex<()>>,
+}
 
 struct Heap {
     capacity: u64,
@@ -32,22 +35,26 @@ struct Heap {
 impl Memory {
     /// A memory that refuses to hold more than `capacity` bytes at once.
     pub fn new(capacity: u64) -> Self {
-        Self(Arc::new(Mutex::new(Heap {
+        let heap = Heap {
             capacity,
             used: 0,
             next_address: FIRST_ADDRESS,
             buffers: BTreeMap::new(),
-        })))
+        };
+        Self {
+            heap: Arc::new(Mutex::new(heap)),
+            strong_accesses: Arc::default(),
+        }
     }
 
     /// The most bytes that can be allocated at once.
     pub fn capacity(&self) -> u64 {
-        lock(&self.0).capacity
+        lock(&self.heap).capacity
     }
 
     /// The bytes that can still be allocated.
     pub fn available(&self) -> u64 {
-        let heap = lock(&self.0);
+        let heap = lock(&self.heap);
         heap.capacity - heap.used
     }
 
@@ -57,7 +64,7 @@ impl Memory {
     ///
     /// If the capacity would be exceeded, or the host refuses the memory.
     pub fn allocate(&self, bytes: usize) -> Result<Allocation, OutOfMemory> {
-        let mut heap = lock(&self.0);
+        let mut heap = lock(&self.heap);
         let (requested, available) = (bytes as u64, heap.capacity - heap.used);
         let refusal = OutOfMemory {
             requested,
@@ -79,11 +86,25 @@ impl Memory {
             buffer,
         })
     }
+
+    /// The allocation that starts nearest below `address`, or at it.
+    pub(crate) fn buffer_before(&self, address: u64) -> Option<Arc<Buffer>> {
+        lock(&self.heap)
+            .buffers
+            .range(..=address)
+            .next_back()
+            .map(|(_, buffer)| buffer.clone())
+    }
+
+    /// Keeps out every other atomic or volatile access, of any launch.
+    pub(crate) fn exclude_strong_accesses(&self) -> MutexGuard<'_, ()> {
+        lock(&self.strong_accesses)
+    }
 }
 
 impl fmt::Debug for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let heap = lock(&self.0);
+        let heap = lock(&self.heap);
         write!(f, "Memory({} of {} bytes used)", heap.used, heap.capacity)
     }
 }
@@ -97,6 +118,14 @@ pub(crate) struct Buffer {
 }
 
 impl Buffer {
+    #[inline(always)]
+    pub fn contains(&self, address: u64, bytes: u32) -> bool {
+        address
+            .wrapping_sub(self.address)
+            .saturating_add(bytes.into())
+            <= self.len as u64
+    }
+
     fn byte(&self, offset: usize) -> u8 {
         self.words[offset / 4].load(Relaxed).to_le_bytes()[offset % 4]
     }
@@ -176,7 +205,7 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let mut heap = lock(&self.memory.0);
+        let mut heap = lock(&self.memory.heap);
         heap.buffers.remove(&self.buffer.address);
         heap.used -= self.buffer.len as u64;
     }

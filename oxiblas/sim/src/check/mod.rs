@@ -1,0 +1,11 @@
+//! Race detection: who last touched each byte, and what has been ordered since.
+
+mod clock;
+mod order;
+mod shadow;
+mod stamp;
+
+pub use clock::Clock;
+pub use order::{Order, Scope, View};
+pub use shadow::{Conflict, GlobalShadow, Problem, SharedShadow};
+pub use stamp::{Stamp, Touch};

@@ -1,0 +1,294 @@
+//! Shadow memory: the latest accesses to each touched byte, in pages made on demand.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::order::Observer;
+use super::{Stamp, Touch};
+use crate::memory::lock;
+use crate::registers::{Mask, WARP, first_lane, lanes};
+
+const PAGE_BYTES: u64 = 1024;
+/// No access is wider than 16 bytes.
+const WIDEST_SHIFT: u32 = 4;
+const SHARDS: usize = 64;
+
+pub enum Problem {
+    Race(Stamp),
+    InFlight(Stamp),
+    Unwritten,
+}
+
+pub struct Conflict {
+    pub lane: usize,
+    pub address: u64,
+    pub problem: Problem,
+}
+
+/// A cell is as large as the smallest access that the page has seen, and a plane is empty until
+/// the first access of its kind. So a page that is only read with 16-byte loads costs one check
+/// for each load.
+struct Page {
+    /// The logarithm of a cell's size.
+    shift: u32,
+    /// Plain writes and asynchronous copies.
+    writes: Vec<Stamp>,
+    /// The latest suffices, since each atomic observes those before it.
+    strong_writes: Vec<Stamp>,
+    /// Of the reads that nothing has ordered yet, two that are as far apart as possible. Whichever
+    /// thread writes next, one of them is then in another thread, warp or block if any read is.
+    reads: Vec<[Stamp; 2]>,
+}
+
+fn split_cells<T: Copy>(plane: &mut Vec<T>, parts: usize) {
+    let cells = plane.len() * parts;
+    if let Some(&any) = plane.first() {
+        plane.resize(cells, any);
+    }
+    for cell in (0..cells).rev() {
+        plane[cell] = plane[cell / parts];
+    }
+}
+
+#[inline(always)]
+fn cell_of<T: Copy>(plane: &mut Vec<T>, shift: u32, cell: usize, blank: T) -> &mut T {
+    if plane.is_empty() {
+        plane.resize(PAGE_BYTES as usize >> shift, blank);
+    }
+    &mut plane[cell]
+}
+
+impl Page {
+    fn new() -> Self {
+        Self {
+            shift: WIDEST_SHIFT,
+            writes: Vec::new(),
+            strong_writes: Vec::new(),
+            reads: Vec::new(),
+        }
+    }
+
+    fn clear(&mut self) {
+        self.shift = WIDEST_SHIFT;
+        self.writes.clear();
+        self.strong_writes.clear();
+        self.reads.clear();
+    }
+
+    #[cold]
+    fn refine(&mut self, shift: u32) {
+        let parts = 1 << (self.shift - shift);
+        split_cells(&mut self.writes, parts);
+        split_cells(&mut self.strong_writes, parts);
+        split_cells(&mut self.reads, parts);
+        self.shift = shift;
+    }
+
+    /// The cells of an aligned access.
+    #[inline(always)]
+    fn cells(&mut self, address: u64, bytes: u32) -> Range<usize> {
+        if bytes >> self.shift == 0 {
+            self.refine(bytes.ilog2());
+        }
+        let first = (address % PAGE_BYTES) as usize >> self.shift;
+        first..first + (bytes >> self.shift) as usize
+    }
+
+    /// Checks and records one lane's access.
+    #[inline(always)]
+    fn access(
+        &mut self,
+        by: &Observer,
+        lane: usize,
+        address: u64,
+        bytes: u32,
+        starts_written: bool,
+    ) -> Result<(), Conflict> {
+        let now = by.access.in_lane(lane);
+        for cell in self.cells(address, bytes) {
+            let reads = now.is(Touch::Read) || now.is(Touch::ReadOnly) || now.is(Touch::StrongRead);
+            let verdict = match self.check_writes(cell, by, now) {
+                Err(problem) => Err(problem),
+                Ok(false) if (reads || now.is(Touch::Update)) && !starts_written => {
+                    Err(Problem::Unwritten)
+                }
+                Ok(_) if reads => {
+                    self.record_read(cell, by, now);
+                    Ok(())
+                }
+                Ok(_) => self.record_write(cell, by, now),
+            };
+            verdict.map_err(|problem| {
+                let address = address - address % PAGE_BYTES + ((cell as u64) << self.shift);
+                Conflict {
+                    lane,
+                    address,
+                    problem,
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Checks `now` against earlier writes, and tells whether there were any.
+    #[inline(always)]
+    fn check_writes(&mut self, cell: usize, by: &Observer, now: Stamp) -> Result<bool, Problem> {
+        let mut written = false;
+        if let Some(&write) = self
+            .writes
+            .get(cell)
+            .filter(|write| !write.is(Touch::Never))
+        {
+            if write.is(Touch::Copying) {
+                return Err(Problem::InFlight(write));
+            }
+            if now.is(Touch::ReadOnly) || !by.follows(write, now) {
+                return Err(Problem::Race(write));
+            }
+            written = true;
+        }
+        if let Some(write) = self
+            .strong_writes
+            .get_mut(cell)
+            .filter(|write| !write.is(Touch::Never))
+        {
+            if now.is(Touch::StrongRead) {
+                *write = write.with_touch(Touch::Observed);
+            }
+            let harmless = write.is(Touch::Observed) || now.is_strong_write();
+            if now.is(Touch::ReadOnly) || !(harmless || by.follows(*write, now)) {
+                return Err(Problem::Race(*write));
+            }
+            written = true;
+        }
+        Ok(written)
+    }
+
+    #[inline(always)]
+    fn record_read(&mut self, cell: usize, by: &Observer, now: Stamp) {
+        let [first, second] = cell_of(&mut self.reads, self.shift, cell, [Stamp::NEVER; 2]);
+        if first.is(Touch::ReadOnly) {
+            // Every write races with it, so no other read matters.
+        } else if now.is(Touch::ReadOnly) || by.plainly_follows(*first, now) {
+            *first = now;
+        } else if first.distance(now) >= first.distance(*second) || by.plainly_follows(*second, now)
+        {
+            *second = now;
+        }
+    }
+
+    #[inline(always)]
+    fn record_write(&mut self, cell: usize, by: &Observer, now: Stamp) -> Result<(), Problem> {
+        let strong = now.is_strong_write();
+        if let Some(reads) = self.reads.get_mut(cell) {
+            for &read in &*reads {
+                let harmless = strong && read.is(Touch::StrongRead);
+                if read.is(Touch::ReadOnly) || !(harmless || by.follows(read, now)) {
+                    return Err(Problem::Race(read));
+                }
+            }
+            if !strong {
+                *reads = [Stamp::NEVER; 2];
+            }
+        }
+        let plane = if strong {
+            &mut self.strong_writes
+        } else {
+            &mut self.writes
+        };
+        *cell_of(plane, self.shift, cell, Stamp::NEVER) = now;
+        Ok(())
+    }
+}
+
+/// The shadow of a block's shared memory.
+pub struct SharedShadow(Vec<Page>);
+
+impl SharedShadow {
+    pub fn new(bytes: u32) -> Self {
+        Self(
+            (0..u64::from(bytes).div_ceil(PAGE_BYTES))
+                .map(|_| Page::new())
+                .collect(),
+        )
+    }
+
+    pub fn clear(&mut self) {
+        self.0.iter_mut().for_each(Page::clear);
+    }
+
+    /// Checks and records a warp's accesses, which are aligned and in bounds.
+    pub fn access(
+        &mut self,
+        by: Observer,
+        addresses: &[u64; WARP],
+        bytes: u32,
+        mask: Mask,
+    ) -> Result<(), Conflict> {
+        for lane in lanes(mask) {
+            let address = addresses[lane];
+            self.0[(address / PAGE_BYTES) as usize].access(&by, lane, address, bytes, false)?;
+        }
+        Ok(())
+    }
+
+    /// Turns copies in flight into writes made now by the threads that issued them.
+    pub fn land_copies(&mut self, by: Observer, addresses: &[u64; WARP], bytes: u32, mask: Mask) {
+        for lane in lanes(mask) {
+            let page = &mut self.0[(addresses[lane] / PAGE_BYTES) as usize];
+            let cells = page.cells(addresses[lane], bytes);
+            page.writes[cells].fill(by.access.in_lane(lane));
+        }
+    }
+}
+
+/// Fibonacci hashing of a page's number, which is several times as fast as the default.
+#[derive(Default)]
+struct PageHasher(u64);
+
+impl Hasher for PageHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+    }
+
+    fn write_u64(&mut self, value: u64) {
+        self.0 = (self.0 ^ value).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0 ^ self.0 >> 32
+    }
+}
+
+/// The shadow of global memory for one launch, in shards so that blocks seldom wait for a lock.
+pub struct GlobalShadow([Mutex<HashMap<u64, Page, BuildHasherDefault<PageHasher>>>; SHARDS]);
+
+impl GlobalShadow {
+    pub fn new() -> Self {
+        Self(std::array::from_fn(|_| Mutex::default()))
+    }
+
+    /// Checks and records a warp's accesses, which are aligned and in bounds.
+    pub fn access(
+        &self,
+        by: Observer,
+        addresses: &[u64; WARP],
+        bytes: u32,
+        mut mask: Mask,
+    ) -> Result<(), Conflict> {
+        while mask != 0 {
+            let number = addresses[first_lane(mask)] / PAGE_BYTES;
+            let mut hasher = PageHasher::default();
+            hasher.write_u64(number);
+            let mut shard = lock(&self.0[(hasher.0 >> 48) as usize % SHARDS]);
+            let page = shard.entry(number).or_insert_with(Page::new);
+            for lane in lanes(mask).take_while(|&lane| addresses[lane] / PAGE_BYTES == number) {
+                page.access(&by, lane, addresses[lane], bytes, true)?;
+                mask &= !(1 << lane);
+            }
+        }
+        Ok(())
+    }
+}

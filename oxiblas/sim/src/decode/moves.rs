@@ -1,0 +1,88 @@
+//! Instructions that copy bits between registers.
+
+use super::allocate::Role;
+use super::bits::predicate_logic;
+use super::lanewise::{map, vectorised};
+use super::operands::{Decoded, Decoder, unsupported_type};
+use crate::program::Compute;
+use crate::registers::WARP;
+use crate::syntax::{Kind, Operand, Type};
+
+pub fn mov(d: &mut Decoder) -> Decoded<Compute> {
+    let ty = d.ty()?;
+    match d.remaining_operands() {
+        [Operand::Vector(parts), _] => unpack(d, ty, parts.len()),
+        [_, Operand::Vector(parts)] => pack(d, ty, parts.len()),
+        _ if ty == Type::PRED => predicate_logic(d, |a, _| a),
+        _ => {
+            let (dest, source) = (d.dest(ty)?, d.source(ty)?);
+            Ok(match ty.bits {
+                64 => map(dest, [source; 3], |a: u64, _: u64, _: u64| a),
+                _ => map(dest, [source; 3], |a: u32, _: u32, _: u32| a),
+            })
+        }
+    }
+}
+
+fn part_type(whole: Type, parts: usize) -> Decoded<Type> {
+    match (whole.bits, parts) {
+        (16, 2) | (32 | 64, 2 | 4) => Ok(Type::new(Kind::Bits, whole.bits / parts as u32)),
+        _ => unsupported_type(),
+    }
+}
+
+fn pack(d: &mut Decoder, ty: Type, parts: usize) -> Decoded<Compute> {
+    let part = part_type(ty, parts)?;
+    let (dest, sources) = (d.dest(ty)?, d.registers(parts, part, Role::Read)?);
+    Ok(vectorised(
+        #[inline(always)]
+        move |registers, mask| {
+            let mut whole = [0; WARP];
+            for &source in sources.iter().rev() {
+                for (whole, bits) in whole.iter_mut().zip(registers.read_bits(source)) {
+                    *whole = *whole << part.bits | bits;
+                }
+            }
+            registers.write_bits(dest, &whole, mask);
+        },
+    ))
+}
+
+fn unpack(d: &mut Decoder, ty: Type, parts: usize) -> Decoded<Compute> {
+    let part = part_type(ty, parts)?;
+    let (dests, source) = (d.registers(parts, part, Role::Write)?, d.source(ty)?);
+    Ok(vectorised(
+        #[inline(always)]
+        move |registers, mask| {
+            let mut rest = registers.read_bits(source);
+            for &dest in &dests {
+                registers.write_bits(dest, &rest, mask);
+                rest.iter_mut().for_each(|bits| *bits >>= part.bits);
+            }
+        },
+    ))
+}
+
+/// `selp`
+pub fn select(d: &mut Decoder) -> Decoded<Compute> {
+    let ty = d.ty()?;
+    let (dest, yes, no, condition) = (d.dest(ty)?, d.source(ty)?, d.source(ty)?, d.condition()?);
+    let sources = if condition.negated {
+        [no, yes, condition.reg]
+    } else {
+        [yes, no, condition.reg]
+    };
+    match ty.bits {
+        16 | 32 => Ok(map(
+            dest,
+            sources,
+            |a: u32, b, first: bool| if first { a } else { b },
+        )),
+        64 => Ok(map(
+            dest,
+            sources,
+            |a: u64, b, first: bool| if first { a } else { b },
+        )),
+        _ => unsupported_type(),
+    }
+}

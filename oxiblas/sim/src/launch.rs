@@ -1,0 +1,85 @@
+//! The description of a launch, and the limits that a card puts on it.
+
+use crate::syntax::Header;
+
+const MAX_THREADS: u128 = 1024;
+const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
+
+/// The shape and arguments of one launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Launch<'a> {
+    /// Blocks in each dimension.
+    pub grid: [u32; 3],
+    /// Threads of a block in each dimension.
+    pub block: [u32; 3],
+    /// Dynamic shared memory for each block.
+    pub shared_bytes: u32,
+    /// The arguments, in the order of the `.param` list, each aligned to its size.
+    pub params: &'a [u8],
+    /// The card to pose as: 80 or 90.
+    pub sm: u32,
+}
+
+fn volume(extents: [u32; 3]) -> u128 {
+    extents.into_iter().map(u128::from).product()
+}
+
+fn fits(extents: [u32; 3], limits: [u32; 3]) -> bool {
+    extents
+        .iter()
+        .zip(limits)
+        .all(|(extent, limit)| (1..=limit).contains(extent))
+}
+
+impl Launch<'_> {
+    /// Says why the card would refuse to run this kernel so, if it would.
+    pub(crate) fn validate(&self, kernel: &Header) -> Result<(), String> {
+        let Self {
+            grid,
+            block,
+            shared_bytes,
+            params,
+            sm,
+        } = *self;
+        let max_shared_bytes = match sm {
+            80 => 163 << 10,
+            90 => 227 << 10,
+            _ => {
+                return Err(format!(
+                    "the simulator poses as sm_80 or sm_90, not as sm_{sm}"
+                ));
+            }
+        };
+        let max_threads = kernel
+            .max_block
+            .map_or(MAX_THREADS, volume)
+            .min(MAX_THREADS);
+        let target = kernel.target;
+        Err(if target.sm > sm || target.exclusive && target.sm != sm {
+            let suffix = if target.exclusive { "a" } else { "" };
+            format!(
+                "a kernel for sm_{}{suffix} does not run on sm_{sm}",
+                target.sm
+            )
+        } else if !fits(grid, MAX_GRID) || volume(grid) > u32::MAX.into() {
+            format!("the grid {grid:?} is empty, exceeds {MAX_GRID:?}, or has 2^32 blocks or more")
+        } else if !fits(block, MAX_BLOCK) || volume(block) > max_threads {
+            format!(
+                "the block {block:?} is empty, or exceeds {MAX_BLOCK:?} or {max_threads} threads"
+            )
+        } else if let Some(required) = kernel.required_block.filter(|&required| required != block) {
+            format!("the block is {block:?}, but the kernel requires {required:?}")
+        } else if shared_bytes > max_shared_bytes {
+            format!("{shared_bytes} bytes of shared memory exceed the limit of {max_shared_bytes}")
+        } else if params.len() < kernel.param_bytes as usize {
+            format!(
+                "the kernel takes {} bytes of arguments, not {}",
+                kernel.param_bytes,
+                params.len()
+            )
+        } else {
+            return Ok(());
+        })
+    }
+}
