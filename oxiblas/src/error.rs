@@ -26,9 +26,9 @@ pub enum Error {
     /// The card runs no kernel that the compiler can emit.
     #[error("{card} is sm_{sm}, but sm_75 or later is needed")]
     OldCard { card: String, sm: u32 },
-    /// `OXIBLAS_DEVICE` is set to something unknown.
-    #[error("OXIBLAS_DEVICE is `{value}`, but must be `cuda`, `cuda:N` or `sim`")]
-    DeviceVariable { value: String },
+    /// `OXIBLAS_DEVICE`, or the argument of [`Device::named`](crate::Device::named), is unknown.
+    #[error("`{name}` names no device: use `cuda`, `cuda:N` or `sim`")]
+    DeviceName { name: String },
     /// A call to the driver failed.
     #[error("the driver failed to {action}: {description} (CUDA error {code})")]
     Driver {

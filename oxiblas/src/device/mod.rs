@@ -81,29 +81,31 @@ impl Device {
         Self::new(card, Box::new(stream))
     }
 
-    /// The device that `OXIBLAS_DEVICE` names: `cuda`, `cuda:N` or `sim`.
+    /// The device called `cuda`, `cuda:N` or `sim`.
+    pub fn named(name: &str) -> Result<Self> {
+        match (name, name.strip_prefix("cuda:").map(str::parse)) {
+            ("sim", _) => Ok(Self::simulator()),
+            ("cuda", _) => Self::cuda(0),
+            (_, Some(Ok(ordinal))) => Self::cuda(ordinal),
+            _ => Err(Error::DeviceName { name: name.into() }),
+        }
+    }
+
+    /// The device that the variable `OXIBLAS_DEVICE` [names](Device::named).
     ///
     /// If that is unset or empty, the first GPU; and where there is no NVIDIA driver or card, the
     /// simulator, with one note on standard error. A driver that is present but fails is an error.
     pub fn auto() -> Result<Self> {
-        let value = env::var_os("OXIBLAS_DEVICE").unwrap_or_default();
-        match &*value.to_string_lossy() {
-            "" => match Self::cuda(0) {
-                Err(absent @ (Error::NoDriver | Error::NoCard { .. })) => {
-                    static NOTE: Once = Once::new();
-                    NOTE.call_once(|| eprintln!("oxiblas: {absent}; using the simulator"));
-                    Ok(Self::simulator())
-                }
-                found => found,
-            },
-            "sim" => Ok(Self::simulator()),
-            "cuda" => Self::cuda(0),
-            value => match value.strip_prefix("cuda:").map(str::parse) {
-                Some(Ok(ordinal)) => Self::cuda(ordinal),
-                _ => Err(Error::DeviceVariable {
-                    value: value.into(),
-                }),
-            },
+        if let Some(name) = env::var_os("OXIBLAS_DEVICE").filter(|name| !name.is_empty()) {
+            return Self::named(&name.to_string_lossy());
+        }
+        match Self::cuda(0) {
+            Err(absent @ (Error::NoDriver | Error::NoCard { .. })) => {
+                static NOTE: Once = Once::new();
+                NOTE.call_once(|| eprintln!("oxiblas: {absent}; using the simulator"));
+                Ok(Self::simulator())
+            }
+            found => found,
         }
     }
 
