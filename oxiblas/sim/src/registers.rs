@@ -1,5 +1,7 @@
 //! A warp's registers, each stored as a row of 32 lanes.
 
+use std::ops::{BitAnd, BitXor};
+
 use bytemuck::{Pod, Zeroable};
 
 pub const WARP: usize = 32;
@@ -57,9 +59,24 @@ pub struct Condition {
 struct Row([u32; WARP]);
 
 /// What a lane of a register is stored as: `u32` or `u64`.
-pub trait Word: Pod {}
-impl Word for u32 {}
-impl Word for u64 {}
+pub trait Word: Pod + BitAnd<Output = Self> + BitXor<Output = Self> {
+    /// All ones or all zeros.
+    fn spread(bit: bool) -> Self;
+}
+
+impl Word for u32 {
+    #[inline(always)]
+    fn spread(bit: bool) -> Self {
+        Self::from(bit).wrapping_neg()
+    }
+}
+
+impl Word for u64 {
+    #[inline(always)]
+    fn spread(bit: bool) -> Self {
+        Self::from(bit).wrapping_neg()
+    }
+}
 
 pub struct Registers(Box<[Row]>);
 
@@ -140,7 +157,11 @@ impl Registers {
 /// Out of line, so that the hundreds of lane loops do not each carry a copy.
 #[inline(never)]
 fn blend<W: Word>(slot: &mut [W; WARP], values: &[W; WARP], mask: Mask) {
-    for lane in lanes(mask) {
-        slot[lane] = values[lane];
+    if mask.count_ones() < 8 {
+        return lanes(mask).for_each(|lane| slot[lane] = values[lane]);
+    }
+    for (lane, (old, &new)) in slot.iter_mut().zip(values).enumerate() {
+        let chosen = W::spread(mask & 1 << lane != 0);
+        *old = *old ^ (*old ^ new) & chosen;
     }
 }

@@ -137,3 +137,36 @@ fn union(a: &Arc<Node>, b: &Arc<Node>) -> Arc<Node> {
         None => Node::branch(a.level, halves),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::Touch;
+
+    #[test]
+    fn a_join_keeps_the_later_time_of_each_agent() {
+        const BLOCKS: usize = 100;
+        let mut clocks = vec![(Clock::default(), [0; BLOCKS]); 8];
+        let mut state = 1u64;
+        let mut below = |limit: usize| {
+            state = state
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1);
+            (state >> 33) as usize % limit
+        };
+        for _ in 0..500 {
+            let (other, other_times) = clocks[below(8)].clone();
+            let (clock, times) = &mut clocks[below(8)];
+            let (block, time) = (below(BLOCKS), below(1000) as u32);
+            clock.include(block as u32, Agent::Warp(1), time);
+            clock.join(&other);
+            times[block] = times[block].max(time);
+            for (block, (time, other)) in (0..).zip(times.iter_mut().zip(other_times)) {
+                *time = other.max(*time);
+                let has = |warp, at| clock.contains(Stamp::new(block, at, warp, 0, Touch::Write));
+                assert!(*time == 0 || has(1, *time - 1));
+                assert!(!has(1, *time) && !has(0, 0));
+            }
+        }
+    }
+}

@@ -7,5 +7,5 @@ mod stamp;
 
 pub use clock::Clock;
 pub use order::{Order, Scope, View};
-pub use shadow::{Conflict, GlobalShadow, Problem, SharedShadow};
+pub use shadow::{Conflict, GlobalShadow, Problem, SharedShadow, Span};
 pub use stamp::{Stamp, Touch};

@@ -61,6 +61,7 @@ pub struct Order {
 pub struct Observer<'a> {
     /// The access being made, as lane 0's.
     pub access: Stamp,
+    pub touch: Touch,
     settled: u32,
     synced: u32,
     views: &'a [(Mask, View)],
@@ -110,6 +111,7 @@ impl Order {
         let access = Stamp::new(self.block, self.now, warp, pc, touch);
         Observer {
             access,
+            touch,
             settled: self.settled,
             synced: *synced,
             views,

@@ -1,8 +1,7 @@
 //! Shadow memory: the latest accesses to each touched byte, in pages made on demand.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
-use std::ops::Range;
+use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 use std::sync::Mutex;
 
 use super::order::Observer;
@@ -86,55 +85,90 @@ impl Page {
         self.shift = shift;
     }
 
-    /// The cells of an aligned access.
+    /// Makes cells no larger than `bytes`, and tells how many an access of that size covers.
     #[inline(always)]
-    fn cells(&mut self, address: u64, bytes: u32) -> Range<usize> {
+    fn fit(&mut self, bytes: u32) -> usize {
         if bytes >> self.shift == 0 {
             self.refine(bytes.ilog2());
         }
-        let first = (address % PAGE_BYTES) as usize >> self.shift;
-        first..first + (bytes >> self.shift) as usize
+        (bytes >> self.shift) as usize
     }
 
-    /// Checks and records one lane's access.
+    /// Checks and records the accesses of the lanes of `mask`, up to the first that is to another
+    /// page. Returns the lanes that remain.
     #[inline(always)]
-    fn access(
-        &mut self,
-        by: &Observer,
-        lane: usize,
-        address: u64,
-        bytes: u32,
-        starts_written: bool,
-    ) -> Result<(), Conflict> {
-        let now = by.access.in_lane(lane);
-        for cell in self.cells(address, bytes) {
-            let reads = now.is(Touch::Read) || now.is(Touch::ReadOnly) || now.is(Touch::StrongRead);
-            let verdict = match self.check_writes(cell, by, now) {
-                Err(problem) => Err(problem),
-                Ok(false) if (reads || now.is(Touch::Update)) && !starts_written => {
-                    Err(Problem::Unwritten)
-                }
-                Ok(_) if reads => {
-                    self.record_read(cell, by, now);
-                    Ok(())
-                }
-                Ok(_) => self.record_write(cell, by, now),
-            };
-            verdict.map_err(|problem| {
-                let address = address - address % PAGE_BYTES + ((cell as u64) << self.shift);
-                Conflict {
-                    lane,
-                    address,
-                    problem,
-                }
-            })?;
+    fn access(&mut self, by: Observer, span: Span, mask: Mask) -> Result<Mask, Conflict> {
+        // The common kinds get loops of their own, with the other kinds' rules folded away.
+        match by.touch {
+            Touch::Read => self.access_as(by, Touch::Read, span, mask),
+            Touch::ReadOnly => self.access_as(by, Touch::ReadOnly, span, mask),
+            Touch::Write => self.access_as(by, Touch::Write, span, mask),
+            other => self.access_as(by, other, span, mask),
         }
-        Ok(())
+    }
+
+    #[inline(always)]
+    fn access_as(
+        &mut self,
+        by: Observer,
+        touch: Touch,
+        span: Span,
+        mut mask: Mask,
+    ) -> Result<Mask, Conflict> {
+        let start = span.page(mask) * PAGE_BYTES;
+        let count = self.fit(span.bytes);
+        while mask != 0 {
+            let lane = first_lane(mask);
+            let offset = span.addresses[lane].wrapping_sub(start);
+            if offset >= PAGE_BYTES {
+                break;
+            }
+            let (now, first) = (by.access.in_lane(lane), offset as usize >> self.shift);
+            for cell in first..first + count {
+                self.access_cell(cell, &by, now, touch, span.starts_written)
+                    .map_err(|problem| Conflict {
+                        lane,
+                        address: start + ((cell as u64) << self.shift),
+                        problem,
+                    })?;
+            }
+            mask &= mask - 1;
+        }
+        Ok(mask)
+    }
+
+    #[inline(always)]
+    fn access_cell(
+        &mut self,
+        cell: usize,
+        by: &Observer,
+        now: Stamp,
+        touch: Touch,
+        starts_written: bool,
+    ) -> Result<(), Problem> {
+        let written = self.check_writes(cell, by, now, touch)? || starts_written;
+        match touch {
+            Touch::Write | Touch::StrongWrite | Touch::Copying => {
+                self.record_write(cell, by, now, touch)
+            }
+            _ if !written => Err(Problem::Unwritten),
+            Touch::Update => self.record_write(cell, by, now, touch),
+            _ => {
+                self.record_read(cell, by, now, touch);
+                Ok(())
+            }
+        }
     }
 
     /// Checks `now` against earlier writes, and tells whether there were any.
     #[inline(always)]
-    fn check_writes(&mut self, cell: usize, by: &Observer, now: Stamp) -> Result<bool, Problem> {
+    fn check_writes(
+        &mut self,
+        cell: usize,
+        by: &Observer,
+        now: Stamp,
+        touch: Touch,
+    ) -> Result<bool, Problem> {
         let mut written = false;
         if let Some(&write) = self
             .writes
@@ -144,7 +178,7 @@ impl Page {
             if write.is(Touch::Copying) {
                 return Err(Problem::InFlight(write));
             }
-            if now.is(Touch::ReadOnly) || !by.follows(write, now) {
+            if touch == Touch::ReadOnly || !by.follows(write, now) {
                 return Err(Problem::Race(write));
             }
             written = true;
@@ -154,11 +188,11 @@ impl Page {
             .get_mut(cell)
             .filter(|write| !write.is(Touch::Never))
         {
-            if now.is(Touch::StrongRead) {
+            if touch == Touch::StrongRead {
                 *write = write.with_touch(Touch::Observed);
             }
-            let harmless = write.is(Touch::Observed) || now.is_strong_write();
-            if now.is(Touch::ReadOnly) || !(harmless || by.follows(*write, now)) {
+            let harmless = write.is(Touch::Observed) || touch.is_strong_write();
+            if touch == Touch::ReadOnly || !(harmless || by.follows(*write, now)) {
                 return Err(Problem::Race(*write));
             }
             written = true;
@@ -167,11 +201,11 @@ impl Page {
     }
 
     #[inline(always)]
-    fn record_read(&mut self, cell: usize, by: &Observer, now: Stamp) {
+    fn record_read(&mut self, cell: usize, by: &Observer, now: Stamp, touch: Touch) {
         let [first, second] = cell_of(&mut self.reads, self.shift, cell, [Stamp::NEVER; 2]);
         if first.is(Touch::ReadOnly) {
             // Every write races with it, so no other read matters.
-        } else if now.is(Touch::ReadOnly) || by.plainly_follows(*first, now) {
+        } else if touch == Touch::ReadOnly || by.plainly_follows(*first, now) {
             *first = now;
         } else if first.distance(now) >= first.distance(*second) || by.plainly_follows(*second, now)
         {
@@ -180,8 +214,14 @@ impl Page {
     }
 
     #[inline(always)]
-    fn record_write(&mut self, cell: usize, by: &Observer, now: Stamp) -> Result<(), Problem> {
-        let strong = now.is_strong_write();
+    fn record_write(
+        &mut self,
+        cell: usize,
+        by: &Observer,
+        now: Stamp,
+        touch: Touch,
+    ) -> Result<(), Problem> {
+        let strong = touch.is_strong_write();
         if let Some(reads) = self.reads.get_mut(cell) {
             for &read in &*reads {
                 let harmless = strong && read.is(Touch::StrongRead);
@@ -203,6 +243,23 @@ impl Page {
     }
 }
 
+/// The addresses of a warp's access, which are aligned and in bounds.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub addresses: &'a [u64; WARP],
+    pub bytes: u32,
+    /// Whether bytes may be read before the launch has written them.
+    pub starts_written: bool,
+}
+
+impl Span<'_> {
+    /// The number of the page that the first lane of `mask` addresses.
+    #[inline(always)]
+    fn page(&self, mask: Mask) -> u64 {
+        self.addresses[first_lane(mask)] / PAGE_BYTES
+    }
+}
+
 /// The shadow of a block's shared memory.
 pub struct SharedShadow(Vec<Page>);
 
@@ -219,17 +276,10 @@ impl SharedShadow {
         self.0.iter_mut().for_each(Page::clear);
     }
 
-    /// Checks and records a warp's accesses, which are aligned and in bounds.
-    pub fn access(
-        &mut self,
-        by: Observer,
-        addresses: &[u64; WARP],
-        bytes: u32,
-        mask: Mask,
-    ) -> Result<(), Conflict> {
-        for lane in lanes(mask) {
-            let address = addresses[lane];
-            self.0[(address / PAGE_BYTES) as usize].access(&by, lane, address, bytes, false)?;
+    /// Checks and records a warp's access.
+    pub fn access(&mut self, by: Observer, span: Span, mut mask: Mask) -> Result<(), Conflict> {
+        while mask != 0 {
+            mask = self.0[span.page(mask) as usize].access(by, span, mask)?;
         }
         Ok(())
     }
@@ -238,8 +288,11 @@ impl SharedShadow {
     pub fn land_copies(&mut self, by: Observer, addresses: &[u64; WARP], bytes: u32, mask: Mask) {
         for lane in lanes(mask) {
             let page = &mut self.0[(addresses[lane] / PAGE_BYTES) as usize];
-            let cells = page.cells(addresses[lane], bytes);
-            page.writes[cells].fill(by.access.in_lane(lane));
+            let (count, first) = (
+                page.fit(bytes),
+                (addresses[lane] % PAGE_BYTES) as usize >> page.shift,
+            );
+            page.writes[first..][..count].fill(by.access.in_lane(lane));
         }
     }
 }
@@ -270,24 +323,16 @@ impl GlobalShadow {
         Self(std::array::from_fn(|_| Mutex::default()))
     }
 
-    /// Checks and records a warp's accesses, which are aligned and in bounds.
-    pub fn access(
-        &self,
-        by: Observer,
-        addresses: &[u64; WARP],
-        bytes: u32,
-        mut mask: Mask,
-    ) -> Result<(), Conflict> {
+    /// Checks and records a warp's access.
+    pub fn access(&self, by: Observer, span: Span, mut mask: Mask) -> Result<(), Conflict> {
         while mask != 0 {
-            let number = addresses[first_lane(mask)] / PAGE_BYTES;
-            let mut hasher = PageHasher::default();
-            hasher.write_u64(number);
-            let mut shard = lock(&self.0[(hasher.0 >> 48) as usize % SHARDS]);
-            let page = shard.entry(number).or_insert_with(Page::new);
-            for lane in lanes(mask).take_while(|&lane| addresses[lane] / PAGE_BYTES == number) {
-                page.access(&by, lane, addresses[lane], bytes, true)?;
-                mask &= !(1 << lane);
-            }
+            let number = span.page(mask);
+            let hash = BuildHasherDefault::<PageHasher>::new().hash_one(number);
+            let mut shard = lock(&self.0[(hash >> 48) as usize % SHARDS]);
+            mask = shard
+                .entry(number)
+                .or_insert_with(Page::new)
+                .access(by, span, mask)?;
         }
         Ok(())
     }

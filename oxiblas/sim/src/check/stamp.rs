@@ -21,6 +21,13 @@ pub enum Touch {
     Copying,
 }
 
+impl Touch {
+    #[inline(always)]
+    pub fn is_strong_write(self) -> bool {
+        matches!(self, Self::StrongWrite | Self::Update)
+    }
+}
+
 /// Twelve bytes, since shadow memory consists of these.
 #[derive(Clone, Copy, Debug)]
 pub struct Stamp {
@@ -81,11 +88,6 @@ impl Stamp {
     #[inline(always)]
     pub fn is(self, touch: Touch) -> bool {
         self.packed & 15 == touch as u32
-    }
-
-    #[inline(always)]
-    pub fn is_strong_write(self) -> bool {
-        self.is(Touch::StrongWrite) || self.is(Touch::Update)
     }
 
     /// 0 within a warp, 1 within a block, 2 between blocks.

@@ -1,9 +1,11 @@
 //! `cvt`
 
+use std::convert::identity;
+
 use super::allocate::Role;
-use super::lanewise::{Lane, map, map_bits, per_lane};
+use super::lanewise::{Lane, map_bits, map_one, per_lane};
 use super::operands::{Decoded, Decoder, unsupported_type};
-use super::rounding::{Exact, Rounding, flush_bits, narrow, widen};
+use super::rounding::{Exact, Rounding, canonical, flush_bits, narrow, widen};
 use crate::program::Compute;
 use crate::registers::Reg;
 use crate::syntax::Type;
@@ -101,22 +103,55 @@ impl Conversion {
         flush(to, narrow(to, value, self.rounding))
     }
 
-    /// The conversions of address arithmetic and inner loops, which are Rust's own casts.
+    /// The conversions of address arithmetic and inner loops, where the CPU has the same ones.
     fn vectorised(self, dest: Reg, source: Reg) -> Option<Compute> {
-        let plain = self.rounding == Rounding::Nearest && self.whole.is_none();
-        if !plain || self.saturates || self.flushes {
+        let Self { to, from, .. } = self;
+        if self.rounding != Rounding::Nearest || self.saturates || self.flushes {
             return None;
         }
+        if !to.is_float() && !from.is_float() {
+            return Some(resize(dest, to, source, from));
+        }
         macro_rules! casts {
-            ($($from:ty => $to:ty),*) => {$(
-                if (self.from, self.to) == (<$from>::TYPE, <$to>::TYPE)
-                    && (source.bits, dest.bits) == (self.from.bits, self.to.bits)
+            ($($whole:expr, $from:ty => $to:ty, $cast:expr;)*) => {$(
+                if self.whole == $whole
+                    && (from, to) == (<$from>::TYPE, <$to>::TYPE)
+                    && (source.bits, dest.bits) == (from.bits, to.bits)
                 {
-                    return Some(map(dest, [source; 3], |a: $from, _: $from, _: $from| a as $to));
+                    return Some(map_one(dest, source, |a: $from| $cast(a) as $to));
                 }
             )*};
         }
-        casts!(u32 => u64, i32 => i64, u64 => u32, i32 => f32, i32 => f64, f32 => f64, f64 => f32);
+        casts! {
+            None, i32 => f32, identity;
+            None, u32 => f32, identity;
+            None, i32 => f64, identity;
+            None, f32 => f64, identity;
+            None, f64 => f32, identity;
+            Some(Rounding::Zero), f32 => i32, identity;
+            Some(Rounding::Nearest), f32 => i32, f32::round_ties_even;
+            Some(Rounding::Nearest), f32 => f32, |a: f32| canonical(a.round_ties_even());
+            Some(Rounding::Nearest), f64 => f64, f64::round_ties_even;
+        }
         None
+    }
+}
+
+/// Between integers: extends the source by its own sign, and the result to fill its register.
+fn resize(dest: Reg, to: Type, source: Reg, from: Type) -> Compute {
+    let extender = |ty: Type| {
+        let (width, sign) = (
+            u64::MAX >> (64 - ty.bits),
+            u64::from(ty.is_signed()) << (ty.bits - 1),
+        );
+        move |bits: u64| (bits & width ^ sign).wrapping_sub(sign)
+    };
+    let (extend_source, extend_dest) = (extender(from), extender(to));
+    let convert = move |bits| extend_dest(extend_source(bits));
+    match (dest.is_wide(), source.is_wide()) {
+        (false, false) => map_one(dest, source, move |a: u32| convert(a.into()) as u32),
+        (true, false) => map_one(dest, source, move |a: u32| convert(a.into())),
+        (false, true) => map_one(dest, source, move |a: u64| convert(a) as u32),
+        (true, true) => map_one(dest, source, move |a: u64| convert(a)),
     }
 }

@@ -1,6 +1,6 @@
 //! Integer arithmetic.
 
-use super::lanewise::{binary, per_lane, ternary, unary, with_integer, with_unsigned};
+use super::lanewise::{Lane, binary, per_lane, ternary, unary, with_integer, with_unsigned};
 use super::operands::{Decoded, Decoder, unsupported_type};
 use crate::program::Compute;
 use crate::syntax::Type;
@@ -42,18 +42,22 @@ fn divide(
 /// `mul` and `mad`.
 fn multiply(d: &mut Decoder, ty: Type) -> Decoded<Compute> {
     let adds = d.name == "mad";
+    let unsigned = |a: u32, b: u32| u64::from(a) * u64::from(b);
     let (result, shift) = match d.required(&["lo", "hi", "wide"])? {
         "lo" if adds => {
             return with_unsigned!(ty, T => ternary(d, |a: T, b, c| a.wrapping_mul(b).wrapping_add(c)));
         }
         "lo" => return with_unsigned!(ty, T => binary(d, T::wrapping_mul)),
+        // Division by a constant becomes this.
+        "hi" if !adds && ty == u32::TYPE => {
+            return binary(d, move |a, b| (unsigned(a, b) >> 32) as u32);
+        }
         "hi" => (ty, ty.bits),
         _ if ty.bits == 64 => return unsupported_type(),
         _ => (Type::new(ty.kind, 2 * ty.bits), 0),
     };
     // The wide products of 32-bit integers form most addresses.
     if shift == 0 && ty.bits == 32 {
-        let unsigned = |a: u32, b: u32| u64::from(a) * u64::from(b);
         let signed = |a: i32, b: i32| i64::from(a) * i64::from(b);
         return match (ty.is_signed(), adds) {
             (false, false) => binary(d, unsigned),

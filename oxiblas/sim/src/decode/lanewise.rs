@@ -166,12 +166,19 @@ pub fn map<D: Lane, A: Lane, B: Lane, C: Lane>(
     )
 }
 
+pub fn map_one<D: Lane, A: Lane>(
+    dest: Reg,
+    a: Reg,
+    function: impl Fn(A) -> D + Send + Sync + 'static,
+) -> Compute {
+    map(dest, [a; 3], move |a, _: A, _: A| function(a))
+}
+
 pub fn unary<D: Lane, A: Lane>(
     d: &mut Decoder,
     function: impl Fn(A) -> D + Send + Sync + 'static,
 ) -> Decoded<Compute> {
-    let (dest, a) = (d.dest(D::TYPE)?, d.source(A::TYPE)?);
-    Ok(map(dest, [a; 3], move |a, _: A, _: A| function(a)))
+    Ok(map_one(d.dest(D::TYPE)?, d.source(A::TYPE)?, function))
 }
 
 pub fn binary<D: Lane, A: Lane, B: Lane>(

@@ -2,7 +2,7 @@
 
 use super::allocate::Role;
 use super::bits::predicate_logic;
-use super::lanewise::{map, vectorised};
+use super::lanewise::{map, map_one, vectorised};
 use super::operands::{Decoded, Decoder, unsupported_type};
 use crate::program::Compute;
 use crate::registers::WARP;
@@ -17,8 +17,8 @@ pub fn mov(d: &mut Decoder) -> Decoded<Compute> {
         _ => {
             let (dest, source) = (d.dest(ty)?, d.source(ty)?);
             Ok(match ty.bits {
-                64 => map(dest, [source; 3], |a: u64, _: u64, _: u64| a),
-                _ => map(dest, [source; 3], |a: u32, _: u32, _: u32| a),
+                64 => map_one(dest, source, |a: u64| a),
+                _ => map_one(dest, source, |a: u32| a),
             })
         }
     }

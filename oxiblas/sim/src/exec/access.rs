@@ -4,7 +4,7 @@ use super::Checked;
 use super::Trap;
 use super::storage::{Payload, Request};
 use super::warp::Context;
-use crate::check::{Conflict, Problem, Touch};
+use crate::check::{Conflict, Problem, Span, Touch};
 use crate::error::{FaultKind, Space};
 use crate::program::{Address, Data, LoadMode, MemoryOp};
 use crate::registers::{Mask, Registers, WARP, first_lane, lanes_where};
@@ -157,9 +157,14 @@ impl Context<'_> {
         touch: Touch,
     ) -> Checked {
         let observer = self.block.order.observer(warp, self.pc, touch);
+        let span = Span {
+            addresses,
+            bytes,
+            starts_written: space == Space::Global,
+        };
         let verdict = match space {
-            Space::Global => self.grid.shadow.access(observer, addresses, bytes, mask),
-            Space::Shared => self.block.shadow.access(observer, addresses, bytes, mask),
+            Space::Global => self.grid.shadow.access(observer, span, mask),
+            Space::Shared => self.block.shadow.access(observer, span, mask),
             Space::Local => Ok(()),
         };
         verdict.map_err(

@@ -1,7 +1,7 @@
 //! `ldmatrix` and `stmatrix`.
 //!
 //! Lane `8 m + r` addresses row `r` of matrix `m`, and the checks count the access as that lane's.
-//! Register `m` of lane `l` holds words `l % 4` of row `l / 4`.
+//! Register `m` of lane `l` holds word `l % 4` of row `l / 4`.
 
 use super::Checked;
 use super::storage::{Payload, Request};
