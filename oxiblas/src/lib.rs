@@ -1,20 +1,35 @@
 //! GPU kernels over complex numbers in stable Rust, and a complex BLAS written in them.
 
+// The macros name this crate by its path, here as elsewhere.
+extern crate self as oxiblas;
+
+pub mod dense;
 mod device;
+pub mod dsl;
+mod epilogue;
 mod error;
 mod memory;
 
 pub use bytemuck;
+pub use dense::gemm::{Gemm, gemm};
 pub use device::{
     AsStream, Card, Device, Event, Extent, Graph, Grid, SimulatorFault, Stream, Workspace, launch,
 };
+pub use epilogue::{Compiled, Epilogue};
 pub use error::{Error, Result};
 pub use memory::{
     Buffer, Matrix, MatrixList, MatrixListMut, MatrixMut, MatrixRef, PinnedBuffer, Scalar, Slice,
     SliceMut, VectorMut, VectorRef,
 };
 pub use oxiblas_core::{
-    Complex, Complex32, Complex64, ComplexTransform, Layout, Op, Real, Shape, ShapeError, bf16,
-    f16, kernel,
+    Complex, Complex32, Complex64, ComplexTransform, Layout, Op, Shape, ShapeError, bf16, f16,
+    kernel,
 };
+pub use oxiblas_macros::{__resume, gpu_epilogue, gpu_kernel, gpu_module};
 pub use oxiblas_sim as sim;
+
+/// `f32` or `f64`: the precision of a kernel or an operation.
+pub trait Real: oxiblas_core::Real + launch::KernelArg {}
+
+impl Real for f32 {}
+impl Real for f64 {}

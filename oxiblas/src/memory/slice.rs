@@ -171,6 +171,19 @@ unsafe impl<T: Pod> KernelArg for Slice<'_, T> {
     }
 }
 
+// SAFETY: as for `Slice`; `None` is one of no elements, through which nothing can be read.
+unsafe impl<T: Pod> KernelArg for Option<Slice<'_, T>> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        match self {
+            Some(slice) => slice.write(launch),
+            None => {
+                launch.points_to::<T>(None);
+                [0u64; 2].write(launch);
+            }
+        }
+    }
+}
+
 // SAFETY: as for `Slice`.
 unsafe impl<T: Pod> KernelArg for SliceMut<'_, T> {
     fn write(&self, launch: &mut Launch<'_>) {

@@ -1,0 +1,22 @@
+//! Writes the PTX of every library kernel to a folder, a file for each.
+//!
+//!     cargo run --example ptx -- FOLDER
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+#[derive(Parser)]
+struct Arguments {
+    /// Where the `.ptx` files go. It is created if need be.
+    folder: PathBuf,
+}
+
+fn main() -> anyhow::Result<()> {
+    let Arguments { folder } = Arguments::parse();
+    std::fs::create_dir_all(&folder)?;
+    for kernel in oxiblas::dense::gemm::kernels() {
+        std::fs::write(folder.join(kernel.name).with_extension("ptx"), kernel.ptx)?;
+    }
+    Ok(())
+}

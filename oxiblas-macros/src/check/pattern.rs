@@ -1,0 +1,364 @@
+//! Patterns, and whether a set of them covers every value.
+
+use proc_macro2::Span;
+use syn::{Error, Pat, Result};
+
+use super::Checker;
+use crate::diagnostic::bail;
+use crate::span::{bare, first_span};
+use crate::tree::{Kind, Pattern};
+use crate::types::{Head, Ty};
+
+/// Coverage can take exponential time; past this many cases a `_` arm is asked for.
+const COVERAGE_STEPS: usize = 100_000;
+
+impl<'a> Checker<'_, 'a> {
+    pub(super) fn parameter(&mut self, input: &'a syn::FnArg, ty: &Ty) -> Result<Pattern> {
+        match input {
+            syn::FnArg::Typed(typed) => self.irrefutable(&typed.pat, ty),
+            syn::FnArg::Receiver(receiver) => {
+                let mutable = receiver.mutability.is_some() && receiver.reference.is_none();
+                let local =
+                    self.declare("self".into(), ty.clone(), mutable, receiver.self_token.span);
+                Ok(Pattern::Bind {
+                    local,
+                    by_reference: false,
+                })
+            }
+        }
+    }
+
+    pub(super) fn irrefutable(&mut self, written: &'a Pat, ty: &Ty) -> Result<Pattern> {
+        let pattern = self.pattern(written, ty, None)?;
+        if !matches!(pattern, Pattern::Bind { .. }) {
+            let span = syn::spanned::Spanned::span(written);
+            let message = "this pattern does not match every value; use `match`, or a name that is no constant's";
+            self.require_coverage(vec![pattern.clone()], ty.clone(), span, message)?;
+        }
+        Ok(pattern)
+    }
+
+    /// Behind a reference, names bind references to the parts: `borrowed` says if mutable ones.
+    pub(super) fn pattern(
+        &mut self,
+        pattern: &'a Pat,
+        ty: &Ty,
+        borrowed: Option<bool>,
+    ) -> Result<Pattern> {
+        match pattern {
+            Pat::Wild(_) => return Ok(Pattern::Any),
+            Pat::Paren(inner) => return self.pattern(&inner.pat, ty, borrowed),
+            Pat::Type(typed) => return self.pattern(&typed.pat, ty, borrowed),
+            Pat::Ident(name) if name.subpat.is_none() && !self.names_constant(&name.ident) => {
+                let borrowed = name.by_ref.map(|_| name.mutability.is_some()).or(borrowed);
+                let ty = borrowed.map_or(ty.clone(), |mutable| ty.clone().reference(mutable));
+                if name.by_ref.is_some() && name.mutability.is_some() {
+                    bail!(name, "kernels have no `ref mut`; match on `&mut value`");
+                }
+                let local = self.declare(
+                    name.ident.to_string(),
+                    ty,
+                    name.mutability.is_some(),
+                    name.ident.span(),
+                );
+                return Ok(Pattern::Bind {
+                    local,
+                    by_reference: borrowed.is_some(),
+                });
+            }
+            Pat::Reference(reference) => {
+                let target = self.fresh();
+                self.expect(
+                    ty,
+                    &target.clone().reference(reference.mutability.is_some()),
+                    pattern,
+                )?;
+                return Ok(Pattern::Deref(
+                    self.pattern(&reference.pat, &target, None)?.into(),
+                ));
+            }
+            _ => {}
+        }
+        let ty = &self.table.shallow(ty);
+        if let Some(Head::Ref { mutable }) = ty.head() {
+            let borrowed = Some(mutable && borrowed != Some(false));
+            return Ok(Pattern::Deref(
+                self.pattern(pattern, &ty.parts()[0], borrowed)?.into(),
+            ));
+        }
+        match pattern {
+            Pat::Tuple(tuple) => {
+                if !tuple.elems.iter().any(|part| matches!(part, Pat::Rest(_))) {
+                    let parts: Vec<Ty> = tuple.elems.iter().map(|_| self.fresh()).collect();
+                    self.expect(ty, &Ty::new(Head::Tuple, parts), pattern)?;
+                }
+                let ty = self.known(ty, pattern)?;
+                let parts = if ty.head() == Some(Head::Tuple) {
+                    ty.parts()
+                } else {
+                    &[]
+                };
+                self.parts(&tuple.elems, parts, borrowed)
+            }
+            Pat::Slice(array) => {
+                let (element, length) = (self.fresh(), self.fresh());
+                self.expect(
+                    ty,
+                    &Ty::new(Head::Array, [element.clone(), length.clone()]),
+                    pattern,
+                )?;
+                self.table
+                    .unify(&length, &Ty::Const(array.elems.len() as i128));
+                let Ty::Const(length) = self.table.shallow(&length) else {
+                    bail!(pattern, "expected an array")
+                };
+                self.parts(
+                    &array.elems,
+                    &vec![element; (length as usize).min(crate::limits::LEAVES)],
+                    borrowed,
+                )
+            }
+            Pat::TupleStruct(record) => {
+                let named = self.struct_named(record.qself.as_ref(), &record.path)?;
+                self.expect(ty, &named, pattern)?;
+                let span = record.paren_token.span.join();
+                let count = self.field_names(&named).map_or(0, |names| names.len()) as u32;
+                let members =
+                    (0..count).map(|index| syn::Member::Unnamed(syn::Index { index, span }));
+                let types = members.map(|member| Ok(self.require_field(&named, &member)?.1));
+                let types: Vec<Ty> = types.collect::<Result<_>>()?;
+                self.parts(&record.elems, &types, borrowed)
+            }
+            Pat::Struct(record) => {
+                let named = self.struct_named(record.qself.as_ref(), &record.path)?;
+                self.expect(ty, &named, pattern)?;
+                let parts = record.fields.iter().map(|field| {
+                    let (position, ty) = self.require_field(&named, &field.member)?;
+                    Ok((position, self.pattern(&field.pat, &ty, borrowed)?))
+                });
+                Ok(Pattern::Record(parts.collect::<Result<_>>()?))
+            }
+            Pat::Or(choices) => {
+                let variables = self.locals.len();
+                let cases = choices
+                    .cases
+                    .iter()
+                    .map(|case| self.pattern(case, ty, borrowed));
+                let cases = cases.collect::<Result<_>>()?;
+                if self.locals.len() > variables {
+                    bail!(
+                        pattern,
+                        "patterns joined by `|` cannot bind names in kernels; use an arm for each"
+                    );
+                }
+                Ok(Pattern::Or(cases))
+            }
+            Pat::Range(range) => {
+                let mut bound = |end: &'a Option<Box<syn::Expr>>| {
+                    end.as_ref().map(|end| self.bound(end, ty)).transpose()
+                };
+                let exclusive = matches!(range.limits, syn::RangeLimits::HalfOpen(_));
+                let low = bound(&range.start)?.unwrap_or(i64::MIN.into());
+                Ok(Pattern::Range(
+                    low,
+                    bound(&range.end)?.map_or(u64::MAX.into(), |high| high - i128::from(exclusive)),
+                ))
+            }
+            Pat::Lit(literal) => self
+                .literal_value(&literal.lit, ty)
+                .map(|value| Pattern::Range(value, value)),
+            Pat::Path(path) => self
+                .path_value(path, ty)
+                .map(|value| Pattern::Range(value, value)),
+            Pat::Ident(name) if name.subpat.is_none() => {
+                let path = syn::ExprPath {
+                    attrs: Vec::new(),
+                    qself: None,
+                    path: name.ident.clone().into(),
+                };
+                self.bound(self.program.keep(path.into()), ty)
+                    .map(|value| Pattern::Range(value, value))
+            }
+            _ => bail!(pattern, "kernels do not have this kind of pattern"),
+        }
+    }
+
+    fn names_constant(&self, name: &syn::Ident) -> bool {
+        use crate::program::{DefKind, Item};
+        let name = name.to_string();
+        self.env.constants.iter().any(|item| item.ident == name)
+            || matches!(
+                self.program.find(self.env.module, &name),
+                Some(Item::Def(def)) if matches!(self.program.defs[def].kind, DefKind::Const(..))
+            )
+    }
+
+    fn parts(
+        &mut self,
+        written: &'a syn::punctuated::Punctuated<Pat, syn::Token![,]>,
+        types: &[Ty],
+        borrowed: Option<bool>,
+    ) -> Result<Pattern> {
+        let rest = written.iter().position(|part| matches!(part, Pat::Rest(_)));
+        if written.len() != types.len() && (rest.is_none() || written.len() > types.len() + 1) {
+            bail!(
+                written,
+                "the value has {} parts, which this pattern does not fit",
+                types.len()
+            );
+        }
+        let mut parts = Vec::new();
+        for (at, part) in written
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| Some(at) != rest)
+        {
+            let position = if rest.is_some_and(|rest| at > rest) {
+                at + types.len() - written.len()
+            } else {
+                at
+            };
+            parts.push((position, self.pattern(part, &types[position], borrowed)?));
+        }
+        Ok(Pattern::Record(parts))
+    }
+
+    fn bound(&mut self, bound: &'a syn::Expr, ty: &Ty) -> Result<i128> {
+        match bare(bound) {
+            syn::Expr::Lit(literal) => self.literal_value(&literal.lit, ty),
+            syn::Expr::Path(path) => self.path_value(path, ty),
+            syn::Expr::Unary(syn::ExprUnary { expr, .. }) => {
+                self.bound(expr, ty).map(|value| -value)
+            }
+            _ => Err(Error::new(
+                first_span(bound),
+                "expected a number or the name of a constant",
+            )),
+        }
+    }
+
+    fn literal_value(&mut self, literal: &syn::Lit, ty: &Ty) -> Result<i128> {
+        let value = self.literal(literal, false)?;
+        self.expect(ty, &self.type_of(&value), literal)?;
+        match value.kind {
+            Kind::Integer(value) => Ok(value),
+            _ => bail!(
+                literal,
+                "floats cannot be patterns in kernels; compare with `if`"
+            ),
+        }
+    }
+
+    fn path_value(&mut self, path: &'a syn::ExprPath, ty: &Ty) -> Result<i128> {
+        let env = self.env.clone();
+        let named = self.path(path.qself.as_ref(), &path.path, &env)?;
+        let value = self.named_constant(named, ty, &env, path)?;
+        match self.table.shallow(&value) {
+            Ty::Const(value) => Ok(value),
+            _ => bail!(path, "the value of this constant must be known here"),
+        }
+    }
+
+    pub(super) fn require_coverage(
+        &mut self,
+        patterns: Vec<Pattern>,
+        ty: Ty,
+        span: Span,
+        message: &'static str,
+    ) -> Result<()> {
+        self.defer(span, move |this| {
+            let ty = this.table.deep(&ty);
+            if ty.has_vars() {
+                return Ok(false);
+            }
+            let rows = patterns.iter().map(|pattern| vec![pattern]).collect();
+            match this.covers(rows, vec![ty], &mut { COVERAGE_STEPS })? {
+                true => Ok(true),
+                false => Err(Error::new(span, message)),
+            }
+        })
+    }
+
+    /// Whether some row matches each list of values of `types`. Columns are taken from the end.
+    fn covers(
+        &mut self,
+        mut rows: Vec<Vec<&Pattern>>,
+        mut types: Vec<Ty>,
+        steps: &mut usize,
+    ) -> Result<bool> {
+        let is_free = |pattern: &&Pattern| matches!(pattern, Pattern::Any | Pattern::Bind { .. });
+        if rows.iter().any(|row| row.iter().all(is_free)) {
+            return Ok(true);
+        }
+        let Some(ty) = types.pop().filter(|_| !rows.is_empty() && *steps > 0) else {
+            return Ok(false);
+        };
+        *steps -= 1;
+        let mut heads = Vec::new();
+        while let Some(mut row) = rows.pop() {
+            match row.pop().expect("a row has a pattern for each type") {
+                Pattern::Or(cases) => {
+                    rows.extend(cases.iter().map(|case| [&row[..], &[case]].concat()))
+                }
+                head => heads.push((head, row)),
+            }
+        }
+        let range = match (&ty, self.variants(&ty)) {
+            (_, Some(variants)) => Some((0, variants.len() as i128 - 1)),
+            (&Ty::BOOL, _) => Some((0, 1)),
+            (Ty::Scalar(scalar), _) => Some(scalar.range()),
+            _ => None,
+        };
+        if let Some((least, greatest)) = range {
+            // Coverage can end only just after a range does.
+            let ends = heads.iter().filter_map(|(head, _)| match head {
+                Pattern::Range(_, high) if (least..greatest).contains(high) => Some(high + 1),
+                _ => None,
+            });
+            for value in ends.chain([least]) {
+                let matching = heads.iter().filter(|(head, _)| !matches!(head, Pattern::Range(low, high) if !(low..=high).contains(&&value)));
+                if !self.covers(
+                    matching.map(|(_, row)| row.clone()).collect(),
+                    types.clone(),
+                    steps,
+                )? {
+                    return Ok(false);
+                }
+            }
+            return Ok(true);
+        }
+        let parts = match ty.head() {
+            Some(Head::Adt(id)) => self.fields(id, ty.parts())?,
+            _ => ty.parts().to_vec(),
+        };
+        let mut positions: Vec<usize> = (heads.iter())
+            .flat_map(|(head, _)| match head {
+                Pattern::Record(parts) => parts.iter().map(|(position, _)| *position).collect(),
+                Pattern::Deref(_) => vec![0],
+                _ => Vec::new(),
+            })
+            .collect();
+        positions.sort_unstable();
+        positions.dedup();
+        let is_array = ty.head() == Some(Head::Array);
+        types.extend(
+            positions
+                .iter()
+                .map(|&position| self.table.deep(&parts[if is_array { 0 } else { position }])),
+        );
+        let rows = heads.into_iter().map(|(head, mut row)| {
+            row.extend(positions.iter().map(|position| {
+                match head {
+                    Pattern::Record(parts) => parts
+                        .iter()
+                        .find(|part| part.0 == *position)
+                        .map_or(&Pattern::Any, |part| &part.1),
+                    Pattern::Deref(inner) => inner,
+                    _ => &Pattern::Any,
+                }
+            }));
+            row
+        });
+        self.covers(rows.collect(), types, steps)
+    }
+}

@@ -1,0 +1,158 @@
+//! `#[gpu_epilogue]`: wraps a function of one entry in the library's product kernels.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{
+    FnArg, GenericArgument, ItemFn, PathArguments, Result, Type, parse_quote, parse_quote_spanned,
+};
+
+use super::gather::Job;
+use super::launcher::{Parameters, own};
+use super::{kernel, oxiblas};
+use crate::diagnostic::bail;
+
+/// The modules that the wrapper is written in terms of.
+pub fn modules() -> [TokenStream; 3] {
+    let oxiblas = oxiblas();
+    [
+        quote!(#oxiblas::dsl::epilogue),
+        quote!(#oxiblas::dense::gemm::product),
+        quote!(#oxiblas::dense::gemm::tiling),
+    ]
+}
+
+/// The `P` and `O` of the first parameter's `Entry<P, O>`.
+fn entry_types(function: &ItemFn) -> Result<[&Type; 2]> {
+    if let Some(FnArg::Typed(entry)) = function.sig.inputs.first()
+        && let Type::Path(path) = &*entry.ty
+        && let Some(segment) = path
+            .path
+            .segments
+            .last()
+            .filter(|segment| segment.ident == "Entry")
+        && let PathArguments::AngleBracketed(generics) = &segment.arguments
+        && let [
+            GenericArgument::Type(product),
+            GenericArgument::Type(output),
+        ] = generics.args.iter().collect::<Vec<_>>()[..]
+    {
+        return Ok([product, output]);
+    }
+    bail!(
+        function.sig,
+        "an epilogue takes `entry: Entry<Product, Output>` first, and returns an `Output`"
+    )
+}
+
+pub fn expand(job: &Job) -> Result<TokenStream> {
+    let epilogue: ItemFn = syn::parse2(job.item.clone())?;
+    let [product, output] = entry_types(&epilogue)?;
+    if let Some(unsafety) = epilogue.sig.unsafety {
+        bail!(
+            unsafety,
+            "an epilogue runs from safe calls, so it cannot be an `unsafe fn`; use an `unsafe` block"
+        );
+    }
+    let (oxiblas, name) = (oxiblas(), &epilogue.sig.ident);
+    let (engine, tile) = (
+        quote!(#oxiblas::dense::gemm::Engine),
+        quote!(#oxiblas::dense::gemm::Tile),
+    );
+
+    // The user's arguments travel as one nested pair, so that one launcher serves every epilogue.
+    let nest = |parts: &[TokenStream]| {
+        parts
+            .iter()
+            .rfold(quote!(()), |rest, part| quote!((#part, #rest)))
+    };
+    let types = epilogue.sig.inputs.iter().skip(1).map(|input| match input {
+        FnArg::Typed(syn::PatType { ty, .. }) | FnArg::Receiver(syn::Receiver { ty, .. }) => {
+            quote!(#ty)
+        }
+    });
+    let types = nest(&types.collect::<Vec<_>>());
+    let names: Vec<TokenStream> = (1..epilogue.sig.inputs.len())
+        .map(|at| format_ident!("argument_{at}"))
+        .map(|name| quote!(#name))
+        .collect();
+    let pattern = nest(&names);
+
+    let mut inner = epilogue.clone();
+    inner.sig.ident = format_ident!("{}_of_entry", name, span = name.span());
+    let (inner_name, generics) = (
+        &inner.sig.ident,
+        crate::check::parameters(&epilogue.sig.generics).map(|(name, _)| name),
+    );
+    let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>
+        unsafe fn #name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, marks: &[u8], epilogue: #types) {
+            let #pattern = epilogue;
+            product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, |entry| {
+                #inner_name::<#(#generics),*>(entry, #(#names),*)
+            });
+        }
+    };
+    (wrapper.attrs, wrapper.vis, wrapper.sig.generics) = (
+        epilogue.attrs.clone(),
+        epilogue.vis.clone(),
+        epilogue.sig.generics.clone(),
+    );
+    wrapper
+        .sig
+        .generics
+        .params
+        .extend::<[syn::GenericParam; 2]>([
+            parse_quote!(const ENGINE: #engine),
+            parse_quote!(const TILE: #tile),
+        ]);
+
+    let mut options = job.options()?;
+    options.lists.push((
+        own("ENGINE"),
+        quote!(Engine::Fma, Engine::Mma, Engine::HopperMma),
+    ));
+    options
+        .lists
+        .push((own("TILE"), quote!(Tile::Large, Tile::Small)));
+    let only = options.only.iter();
+    options.only =
+        Some(parse_quote_spanned!(name.span()=> #((#only) &&)* tiling::serves::<#product>(ENGINE)));
+    options.threads = Some(
+        parse_quote_spanned!(name.span()=> tiling::Tiling::of::<#product>(ENGINE, TILE).threads()),
+    );
+    options.min_blocks = Some(
+        parse_quote_spanned!(name.span()=> tiling::Tiling::of::<#product>(ENGINE, TILE).resident),
+    );
+    let (interface, error) = kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
+
+    let Parameters {
+        lifetimes,
+        constants,
+        declarations,
+        values,
+        bounds,
+    } = Parameters::of(&epilogue, 1);
+    let (variants, types, arguments) =
+        (interface.variants(), interface.type_names(), nest(&values));
+    let (mut choices, mut choice_types): (Vec<_>, Vec<_>) =
+        interface.constant_arguments().into_iter().unzip();
+    choices.truncate(choices.len() - 2);
+    choice_types.truncate(choices.len());
+    Ok(quote! {
+        #variants
+        #error
+
+        #[allow(dead_code)]
+        impl #name {
+            /// The epilogue for these values of its const parameters, and then these arguments.
+            #[allow(clippy::too_many_arguments)]
+            pub fn with<#(#lifetimes,)* #(#types: 'static,)* #(#constants),*>(
+                #(#choices: #choice_types,)*
+                #(#declarations),*
+            ) -> impl #oxiblas::Epilogue<Product = #product, Output = #output> where #(#bounds),* {
+                let kernel = move |engine, tile| Self::find::<#(#types),*>(#(#choices,)* engine, tile);
+                // SAFETY: these kernels were compiled for this product, output and arguments.
+                unsafe { #oxiblas::Compiled::new(kernel, #arguments) }
+            }
+        }
+    })
+}

@@ -1,0 +1,62 @@
+//! The attributes: from the user's item to the code that replaces it.
+
+mod descriptor;
+mod epilogue;
+mod gather;
+mod host;
+mod kernel;
+mod launcher;
+mod listing;
+mod module;
+mod options;
+mod variants;
+
+use proc_macro_crate::FoundCrate;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::{Error, Result};
+
+use gather::Job;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Kernel,
+    Module,
+    Epilogue,
+}
+
+/// The path of the `oxiblas` crate, under whatever name the user's manifest gives it.
+fn oxiblas() -> TokenStream {
+    let name = match proc_macro_crate::crate_name("oxiblas") {
+        Ok(FoundCrate::Name(name)) => name,
+        Ok(FoundCrate::Itself) | Err(_) => "oxiblas".into(),
+    };
+    let name = Ident::new(&name, Span::call_site());
+    quote!(::#name)
+}
+
+pub fn start(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
+    let job = Job::new(kind, options, item);
+    // The host's copy of a module waits for no other, so that it survives their errors.
+    let host = match kind {
+        Kind::Module => module::host_copy(&job),
+        Kind::Kernel | Kind::Epilogue => Ok(TokenStream::new()),
+    };
+    let expansion = host.and_then(|host| advance(&job).map(|rest| quote!(#host #rest)));
+    expansion.unwrap_or_else(Error::into_compile_error)
+}
+
+pub fn resume(state: TokenStream) -> TokenStream {
+    syn::parse2(state)
+        .and_then(|job| advance(&job))
+        .unwrap_or_else(Error::into_compile_error)
+}
+
+fn advance(job: &Job) -> Result<TokenStream> {
+    match (job.next_request()?, job.kind) {
+        (Some(request), _) => Ok(request),
+        (None, Kind::Module) => module::carrier(job),
+        (None, Kind::Kernel) => kernel::expand(job),
+        (None, Kind::Epilogue) => epilogue::expand(job),
+    }
+}

@@ -1,0 +1,176 @@
+//! `#[gpu_module]`.
+
+use std::hash::{Hash, Hasher};
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{format_ident, quote};
+use syn::{Item, ItemMod, Result};
+
+use super::gather::{Job, Module, library_mentions};
+use super::{host, listing, oxiblas};
+use crate::diagnostic::bail;
+
+/// `#[cfg]` reaches a macro unevaluated, and would be evaluated for the wrong crate later.
+pub fn refuse_cfg(tokens: TokenStream) -> Result<()> {
+    let mut pending = vec![tokens];
+    while let Some(stream) = pending.pop() {
+        let mut after_hash = false;
+        for token in stream {
+            if let TokenTree::Group(group) = &token {
+                let first = after_hash
+                    .then(|| group.stream().into_iter().next())
+                    .flatten();
+                if matches!(first, Some(TokenTree::Ident(name)) if name == "cfg" || name == "cfg_attr")
+                {
+                    bail!(
+                        group,
+                        "`#[cfg]` is not evaluated inside GPU code; put it on the whole kernel or module, or use a const parameter"
+                    );
+                }
+                pending.push(group.stream());
+            }
+            after_hash = matches!(token, TokenTree::Punct(punct) if punct.as_char() == '#');
+        }
+    }
+    Ok(())
+}
+
+fn parse(job: &Job) -> Result<(ItemMod, Vec<Item>)> {
+    let mut module: ItemMod = syn::parse2(job.item.clone())?;
+    match module.content.take() {
+        Some((_, items)) => Ok((module, items)),
+        None => bail!(module, "a `#[gpu_module]` has its items in braces"),
+    }
+}
+
+fn validate(item: &Item) -> Result<()> {
+    match item {
+        Item::Enum(item) => {
+            let fancy = |variant: &&syn::Variant| {
+                !variant.fields.is_empty() || variant.discriminant.is_some()
+            };
+            if let Some(variant) = item.variants.iter().find(fancy) {
+                bail!(
+                    variant,
+                    "the variants of an enum for kernels are plain names"
+                );
+            }
+            if item.variants.is_empty() || !item.generics.params.is_empty() {
+                bail!(
+                    item.ident,
+                    "an enum for kernels has at least one variant, and no generics"
+                );
+            }
+        }
+        Item::Trait(item) if !item.generics.params.is_empty() => {
+            bail!(
+                item.generics,
+                "a trait for kernels has no generics; use an associated type or constant"
+            )
+        }
+        Item::Static(item) => bail!(
+            item.ident,
+            "kernels have no statics; use a `const`, or pass a slice"
+        ),
+        Item::Mod(item) => bail!(
+            item.ident,
+            "modules for kernels do not nest; put this one beside it and list it in `uses(..)`"
+        ),
+        Item::Fn(_)
+        | Item::Const(_)
+        | Item::Struct(_)
+        | Item::Trait(_)
+        | Item::Impl(_)
+        | Item::Type(_)
+        | Item::Use(_) => {}
+        _ => bail!(
+            item,
+            "a `#[gpu_module]` holds functions, constants, structs, enums, traits, `impl`s and type aliases"
+        ),
+    }
+    Ok(())
+}
+
+/// The module as rustc sees it: what means the same on the host, and a listing of the rest.
+pub fn host_copy(job: &Job) -> Result<TokenStream> {
+    let (
+        ItemMod {
+            attrs, vis, ident, ..
+        },
+        items,
+    ) = parse(job)?;
+    refuse_cfg(quote!(#(#items)*))?;
+    items.iter().try_for_each(validate)?;
+    let (shared, device) = match job.options()?.device_only {
+        true => (TokenStream::new(), items.iter().collect()),
+        false => host::split(&items),
+    };
+    let listing = listing::document(&device);
+    let (outer, inner): (Vec<_>, Vec<_>) = attrs
+        .iter()
+        .partition(|attr| matches!(attr.style, syn::AttrStyle::Outer));
+    let oxiblas = oxiblas();
+    Ok(quote! {
+        #(#outer)*
+        #[allow(dead_code, unused_imports)]
+        #vis mod #ident {
+            #(#inner)*
+            #listing
+            use #oxiblas::dsl::host_names::*;
+            #shared
+        }
+    })
+}
+
+pub fn carrier(job: &Job) -> Result<TokenStream> {
+    let (
+        ItemMod {
+            vis, ident: name, ..
+        },
+        items,
+    ) = parse(job)?;
+    let items = quote!(#(#items)*);
+
+    // Exported macros share their crate's root, so the name must be unique.
+    let mut hasher = std::hash::DefaultHasher::new();
+    let span = name.span();
+    (
+        std::env::var("CARGO_CRATE_NAME").ok(),
+        span.file(),
+        span.start(),
+        items.to_string(),
+    )
+        .hash(&mut hasher);
+    let id = format_ident!(
+        "__oxiblas_{}_{:016x}",
+        name,
+        hasher.finish(),
+        span = proc_macro2::Span::call_site()
+    );
+
+    let own = Module {
+        id: id.clone(),
+        name: name.clone(),
+        track_caller: job.options()?.track_caller,
+        uses: job
+            .deliveries
+            .iter()
+            .map(|delivery| delivery[0].id.clone())
+            .collect(),
+        library: library_mentions(items.clone()),
+        items,
+    };
+    let others = job.modules();
+    let export = matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
+    Ok(quote! {
+        #export
+        #[doc(hidden)]
+        #[allow(unused_macros, non_local_definitions, clippy::crate_in_macro_def)]
+        macro_rules! #id {
+            ([$($resume:tt)*] $($job:tt)*) => { $($resume)*! { $($job)* [#own #(#others)*] } };
+        }
+        #[doc(hidden)]
+        #[allow(unused_imports)]
+        #vis use #id as #name;
+    })
+}

@@ -1,0 +1,214 @@
+use super::panel_file::panel;
+use super::sums_file::sums;
+use super::tiling;
+use crate::dsl::epilogue;
+
+/// The tile loop of a complex matrix product, round any epilogue.
+#[crate::gpu_module(device_only, uses(epilogue, panel, sums, tiling))]
+pub mod product {
+    /// Tiles are taken in bands of this many rows of tiles, so that the blocks running at one time
+    /// share their operands in the L2 cache.
+    const BAND: usize = 8;
+
+    /// A·B, and how to read it. Where the flags are constants, the kernel is specialised on them.
+    pub struct Product<P> {
+        pub a: MatrixRef<P>,
+        pub b: MatrixRef<P>,
+        /// How many terms to sum: the columns of A, or 0 to read nothing.
+        pub terms: usize,
+        /// Whether the rows of each operand are contiguous. A wrong value costs only speed.
+        pub a_by_rows: bool,
+        pub b_by_rows: bool,
+        /// Whether just one of the two is conjugated.
+        pub opposite: bool,
+    }
+
+    impl<P> Product<P> {
+        /// The whole product, with the flags found at run time.
+        pub fn of(a: MatrixRef<P>, b: MatrixRef<P>) -> Self {
+            let (a_by_rows, b_by_rows) = (a.row_stride() != 1, b.row_stride() != 1);
+            let opposite = a.is_conjugated() != b.is_conjugated();
+            Self {
+                a,
+                b,
+                terms: a.cols(),
+                a_by_rows,
+                b_by_rows,
+                opposite,
+            }
+        }
+    }
+
+    /// A tile's batch, first row and first column.
+    struct Corner {
+        batch: usize,
+        row: usize,
+        col: usize,
+    }
+
+    /// Sets each entry of `c` to `epilogue` of that entry of the product.
+    ///
+    /// If there are `marks`, only the squares of `c` whose mark is not 0 are computed.
+    ///
+    /// # Safety
+    /// The shapes and batches of A, B and `c` agree, and `marks` is empty or has one for each
+    /// square. The block is that of the tiling, and all its threads call this together.
+    #[unchecked]
+    pub unsafe fn run<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
+        product: Product<Complex<T>>,
+        c: MatrixMut<O>,
+        marks: &[u8],
+        epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
+    ) {
+        const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
+        let stages: &mut [(
+            Stage<Complex<T>, { SIZE.rows }, { SIZE.depth }>,
+            Stage<Complex<T>, { SIZE.cols }, { SIZE.depth }>,
+        ); SIZE.stages] = shared::alloc();
+        // Once the sums are complete, the same memory turns them round for coalesced stores.
+        let slabs =
+            &mut *(stages as *mut [[[Complex<T>; SIZE.warp_rows + 1]; SLAB]; SIZE.threads() / 32]);
+        const {
+            let slab_entries = (SIZE.warp_rows + 1) * SLAB * SIZE.threads() / 32;
+            assert!(slab_entries <= (SIZE.rows + SIZE.cols) * SIZE.depth * SIZE.stages);
+        };
+        let warps_down = SIZE.rows / SIZE.warp_rows;
+        let first_row = warp::index() % warps_down * SIZE.warp_rows;
+        let first_col = warp::index() / warps_down * SIZE.warp_cols;
+
+        let (down, across) = (c.rows().div_ceil(SIZE.rows), c.cols().div_ceil(SIZE.cols));
+        for tile in (block::x()..down * across * c.batches()).step_by(grid::size()[0]) {
+            let (batch, row, col) = locate(tile, down, across);
+            let corner = Corner {
+                batch,
+                row: row * SIZE.rows,
+                col: col * SIZE.cols,
+            };
+            if !marks.is_empty() && marks[mark_of(corner, c.rows(), c.cols())] == 0 {
+                continue;
+            }
+            let a = Panel::<_, { SIZE.rows }, { SIZE.depth }>::new(
+                product.a,
+                batch,
+                corner.row,
+                product.a_by_rows,
+            );
+            let b = Panel::<_, { SIZE.cols }, { SIZE.depth }>::new(
+                product.b.transpose(),
+                batch,
+                corner.col,
+                !product.b_by_rows,
+            );
+            let fetch = |stage: usize, start: usize| {
+                if start < product.terms {
+                    a.fetch(&mut stages[stage].0, start, product.terms);
+                    b.fetch(&mut stages[stage].1, start, product.terms);
+                }
+                copy::commit();
+            };
+
+            let mut sums = Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::zero(
+                first_row, first_col,
+            );
+            for stage in 0..SIZE.stages - 1 {
+                fetch(stage, stage * SIZE.depth);
+            }
+            let multiply = |conjugate: bool| {
+                let (mut oldest, mut free) = (0, SIZE.stages - 1);
+                #[unroll(never)]
+                for step in 0..product.terms.div_ceil(SIZE.depth) {
+                    copy::wait::<{ SIZE.stages - 2 }>();
+                    // The oldest stage is now whole, and every warp is done with the one before it.
+                    block::sync();
+                    fetch(free, (step + SIZE.stages - 1) * SIZE.depth);
+                    #[unroll(never)]
+                    for part in 0..SIZE.depth / SIZE.unrolled {
+                        let (a, b) = &stages[oldest];
+                        sums.add(a, b, part * SIZE.unrolled, SIZE.unrolled, conjugate);
+                    }
+                    (oldest, free) = (
+                        if oldest as u32 + 1 == SIZE.stages as u32 {
+                            0
+                        } else {
+                            oldest + 1
+                        },
+                        oldest,
+                    );
+                }
+            };
+            // A·conj(B) is the conjugate of conj(A)·B, so only A is ever conjugated in the loop.
+            if product.opposite {
+                multiply(true)
+            } else {
+                multiply(false)
+            }
+            block::sync();
+
+            let slab = &mut slabs[warp::index()];
+            #[unroll(never)]
+            for index in 0..SIZE.warp_cols / SLAB {
+                sums.slab(index, |row, col, sum| slab[col][row] = sum);
+                warp::sync();
+                let (row, col) = (
+                    corner.row + first_row,
+                    corner.col + first_col + index * SLAB,
+                );
+                finish(
+                    slab,
+                    c,
+                    Corner { batch, row, col },
+                    product.b.is_conjugated(),
+                    epilogue,
+                );
+                warp::sync();
+            }
+            block::sync();
+        }
+    }
+
+    /// The batch of a tile, and its row and column among the `down` × `across` tiles.
+    #[unchecked]
+    unsafe fn locate(tile: usize, down: usize, across: usize) -> (usize, usize, usize) {
+        let (batch, within) = (tile / (down * across), tile % (down * across));
+        let (band, within) = (within / (BAND * across), within % (BAND * across));
+        let height = (down - band * BAND).min(BAND);
+        (batch, band * BAND + within % height, within / height)
+    }
+
+    /// Marks go down each column of squares, then across, then through the batches.
+    fn mark_of(corner: Corner, rows: usize, cols: usize) -> usize {
+        let column = corner.batch * cols.div_ceil(MARK_SIZE) + corner.col / MARK_SIZE;
+        column * rows.div_ceil(MARK_SIZE) + corner.row / MARK_SIZE
+    }
+
+    /// Passes a warp's slab through the epilogue, with neighbouring lanes on neighbouring outputs.
+    #[unchecked]
+    unsafe fn finish<T, O, const PITCH: usize>(
+        slab: &[[Complex<T>; PITCH]; SLAB],
+        c: MatrixMut<O>,
+        corner: Corner,
+        conjugate: bool,
+        epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
+    ) {
+        const ROWS: usize = PITCH - 1;
+        let start = c.batch_ptr(corner.batch) as *mut O;
+        #[unroll(never)]
+        for turn in 0..ROWS * SLAB / warp::SIZE {
+            let index = turn * warp::SIZE + warp::lane();
+            let (i, j) = if c.row_stride() == 1 {
+                (index % ROWS, index / ROWS)
+            } else {
+                (index / SLAB, index % SLAB)
+            };
+            let (row, col) = (corner.row + i, corner.col + j);
+            if row < c.rows() && col < c.cols() {
+                let output =
+                    start.offset(row as isize * c.row_stride() + col as isize * c.col_stride());
+                // Subtraction, unlike negation, leaves a zero positive.
+                let Complex { re, im } = slab[j][i];
+                let sum = Complex::new(re, if conjugate { 0.0 - im } else { im });
+                *output = epilogue(Entry::new(sum, [row, col, corner.batch], &*output));
+            }
+        }
+    }
+}

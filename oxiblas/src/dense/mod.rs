@@ -1,0 +1,3 @@
+//! Operations on dense matrices.
+
+pub mod gemm;

@@ -1,0 +1,45 @@
+/// Asynchronous copies from global to shared memory (`cp.async`, from sm_80).
+///
+/// A thread starts copies, closes them into a group with `commit`, and later calls `wait`. Other
+/// threads may read the data after a barrier that follows the wait.
+#[crate::gpu_module(device_only, track_caller)]
+pub mod copy {
+    /// Starts copying a `T` of 4, 8 or 16 bytes. Unless `valid`, it writes zeros and reads nothing.
+    ///
+    /// # Safety
+    /// Both addresses are multiples of the size, and `from` can be read if `valid`.
+    pub unsafe fn start<T>(to: *mut T, from: *const T, valid: bool) {
+        const BYTES: usize = size_of::<T>();
+        const {
+            assert!(
+                BYTES == 4 || BYTES == 8 || BYTES == 16,
+                "a copy is of 4, 8 or 16 bytes"
+            )
+        };
+        let skip = !valid;
+        // Only the widest copies can pass the L1 cache by.
+        if BYTES == 16 {
+            ptx!(
+                "cp.async.cg.shared.global {to:shared}, {from:global}, 16, {skip};",
+                sm_80
+            );
+        } else {
+            ptx!(
+                "cp.async.ca.shared.global {to:shared}, {from:global}, {BYTES}, {skip};",
+                sm_80
+            );
+        }
+    }
+
+    /// Makes a group of the copies started since the last one. It may be empty.
+    pub fn commit() {
+        // SAFETY: it touches no memory.
+        unsafe { ptx!("cp.async.commit_group;", sm_80) }
+    }
+
+    /// Waits until at most the newest `PENDING` groups of this thread are unfinished.
+    pub fn wait<const PENDING: usize>() {
+        // SAFETY: it touches no memory.
+        unsafe { ptx!("cp.async.wait_group {PENDING};", sm_80) }
+    }
+}

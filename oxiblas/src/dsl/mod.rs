@@ -1,0 +1,59 @@
+//! The device library: what kernels can call.
+//!
+//! Kernels need no `use` for it. The items of [`primitive`], [`number`], [`complex`] and [`view`]
+//! are in scope everywhere, and the other modules are by their names, as in `warp::sum(x)`.
+//! All of it is written in the kernel language.
+
+// An attribute cannot stand on a module in a file, so each file holds an inline one.
+#[path = "array.rs"]
+mod array_file;
+#[path = "atomic.rs"]
+mod atomic_file;
+#[path = "block.rs"]
+mod block_file;
+#[path = "complex.rs"]
+mod complex_file;
+#[path = "copy.rs"]
+mod copy_file;
+#[path = "epilogue.rs"]
+mod epilogue_file;
+#[path = "grid.rs"]
+mod grid_file;
+#[path = "mma.rs"]
+mod mma_file;
+#[path = "number.rs"]
+mod number_file;
+#[path = "primitive.rs"]
+mod primitive_file;
+#[path = "shared.rs"]
+mod shared_file;
+#[path = "thread.rs"]
+mod thread_file;
+#[path = "view.rs"]
+mod view_file;
+#[path = "warp.rs"]
+mod warp_file;
+
+pub use array_file::array;
+pub use atomic_file::atomic;
+pub use block_file::block;
+pub use complex_file::complex;
+pub use copy_file::copy;
+pub use epilogue_file::epilogue;
+pub use grid_file::grid;
+pub use mma_file::mma;
+pub use number_file::number;
+pub use primitive_file::primitive;
+pub use shared_file::shared;
+pub use thread_file::thread;
+pub use view_file::view;
+pub use warp_file::warp;
+
+/// The host's types that kernels know without an import, for the host's copy of a module.
+#[doc(hidden)]
+pub mod host_names {
+    pub use crate::{
+        Complex, Complex32, Complex64, ComplexTransform, Layout, MatrixMut, MatrixRef, Op, Real,
+        Scalar, VectorMut, VectorRef, bf16, f16,
+    };
+}

@@ -1,0 +1,96 @@
+/// Groups of 32 consecutive threads: shuffles, votes and reductions.
+///
+/// Every lane that has not returned must make the same call. What is read from a lane that has
+/// returned is unspecified, so the reductions need all 32. Values are numbers of 32 or 64 bits, or
+/// are made of equally wide numbers that fill whole words.
+#[crate::gpu_module(device_only, track_caller)]
+pub mod warp {
+    /// The lanes of a warp.
+    pub const SIZE: usize = 32;
+
+    /// The running thread's position in its warp.
+    pub fn lane() -> usize {
+        thread::index() % SIZE
+    }
+
+    /// The warp's position in its block.
+    pub fn index() -> usize {
+        thread::index() / SIZE
+    }
+
+    // SAFETY: all the PTX in this module only passes registers between lanes.
+
+    /// Waits for the warp's lanes, and makes what they wrote visible to one another.
+    pub fn sync() {
+        unsafe { ptx!("bar.warp.sync 0xffffffff;") }
+    }
+
+    /// A bit for each lane in which `vote` holds.
+    pub fn ballot(vote: bool) -> u32 {
+        unsafe { ptx!("vote.sync.ballot.b32 {out}, {vote}, 0xffffffff;") }
+    }
+
+    pub fn any(vote: bool) -> bool {
+        unsafe { ptx!("vote.sync.any.pred {out}, {vote}, 0xffffffff;") }
+    }
+
+    pub fn all(vote: bool) -> bool {
+        unsafe { ptx!("vote.sync.all.pred {out}, {vote}, 0xffffffff;") }
+    }
+
+    fn by_words<T>(value: T, lanes: usize, shuffle: impl Fn(u32, u32) -> u32) -> T {
+        const {
+            assert!(
+                size_of::<T>() % 4 == 0,
+                "lanes exchange whole 32-bit words; widen this value"
+            )
+        };
+        let words: [u32; size_of::<T>() / 4] = transmute(value);
+        transmute(words.map(|word| shuffle(word, lanes as u32)))
+    }
+
+    /// The value of lane `from % 32`.
+    pub fn shuffle<T>(value: T, from: usize) -> T {
+        by_words(value, from, |word, lane| unsafe {
+            ptx!("shfl.sync.idx.b32 {out}, {word}, {lane}, 31, 0xffffffff;")
+        })
+    }
+
+    /// The value of lane `lane() ^ mask`, with `mask` below 32.
+    pub fn shuffle_xor<T>(value: T, mask: usize) -> T {
+        by_words(value, mask, |word, mask| unsafe {
+            ptx!("shfl.sync.bfly.b32 {out}, {word}, {mask}, 31, 0xffffffff;")
+        })
+    }
+
+    /// The value of lane `lane() + distance`, or the lane's own if there is none. `distance < 32`.
+    pub fn shuffle_down<T>(value: T, distance: usize) -> T {
+        by_words(value, distance, |word, distance| unsafe {
+            ptx!("shfl.sync.down.b32 {out}, {word}, {distance}, 31, 0xffffffff;")
+        })
+    }
+
+    /// The value of lane `lane() - distance`, or the lane's own if there is none. `distance < 32`.
+    pub fn shuffle_up<T>(value: T, distance: usize) -> T {
+        by_words(value, distance, |word, distance| unsafe {
+            ptx!("shfl.sync.up.b32 {out}, {word}, {distance}, 0, 0xffffffff;")
+        })
+    }
+
+    /// All lanes' values combined in a fixed order, in every lane. `combine` is commutative.
+    pub fn reduce<T>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        assert!(
+            block::threads() % SIZE == 0,
+            "a reduction needs `threads` to be a multiple of 32"
+        );
+        for mask in [16, 8, 4, 2, 1] {
+            value = combine(value, shuffle_xor(value, mask));
+        }
+        value
+    }
+
+    /// The sum over the warp, in every lane.
+    pub fn sum<T>(value: T) -> T {
+        reduce(value, |a, b| a + b)
+    }
+}
