@@ -189,6 +189,8 @@ pub struct For {
     pub step: Option<Expr>,
     pub inclusive: bool,
     pub reversed: bool,
+    /// Whether a step of zero is a fault.
+    pub checked: bool,
     pub body: Expr,
     pub unroll: Unroll,
 }

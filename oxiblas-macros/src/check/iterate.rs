@@ -158,17 +158,13 @@ impl<'a> Checker<'_, 'a> {
                     let binding = this.bind(pattern, item);
                     this.loop_body(vec![binding], &repeat.body, next)
                 })?;
-                let reversed = iteration.reversed;
+                let (reversed, checked) = (iteration.reversed, !this.context.unchecked);
                 let range = For {
                     counter,
                     start,
                     end,
                     step,
-                    inclusive,
-                    reversed,
-                    body,
-                    unroll,
-                };
+                    inclusive, reversed, checked, body, unroll };
                 Ok(this.node(Kind::For(range.into()), Ty::unit(), span))
             })?,
         );

@@ -63,6 +63,8 @@ impl Lowerer<'_, '_> {
         let mut step = Operand::usize(1);
         if let Some(written) = &range.step {
             step = self.scalar(frame, written)?;
+        }
+        if range.checked || step.constant().is_some() {
             let moves = self
                 .builder
                 .compare(Cmp::Ne, Sign::Unsigned, step, Operand::usize(0));

@@ -11,8 +11,7 @@ pub mod grid {
                 ptx!("mov.u32 {out}, %nctaid.z;", pure),
             ]
         };
-        // No count is 0. Saying so spares a loop that steps by one of them its check.
-        counts.map(|count| (count - 1) as usize + 1)
+        counts.map(|count| count as usize)
     }
 
     /// All its blocks.

@@ -13,7 +13,7 @@ pub mod mma {
     ///
     /// # Safety
     /// All 32 lanes make this call together.
-    pub unsafe fn f64<const M: usize, const K: usize>(
+    pub unsafe fn real<const M: usize, const K: usize>(
         a: [f64; M * K / 32],
         b: [f64; K / 4],
         c: [f64; M / 4],
@@ -33,5 +33,30 @@ pub mod mma {
             }
             _ => panic!("the shapes of an f64 product are 8 × 4, and 16 × 4, 8 or 16"),
         }
+    }
+
+    /// `A·B + C` in `Complex64`, with fragments as for 8 × 4, as four real products.
+    ///
+    /// # Safety
+    /// All 32 lanes make this call together.
+    pub unsafe fn complex(a: Complex64, b: Complex64, c: [Complex64; 2]) -> [Complex64; 2] {
+        let re = real::<8, 4>([a.re], [b.re], c.map(|c| c.re));
+        let im = real::<8, 4>([a.re], [b.im], c.map(|c| c.im));
+        let re = real::<8, 4>([-a.im], [b.im], re);
+        let im = real::<8, 4>([a.im], [b.re], im);
+        array::from_fn(|i| Complex::new(re[i], im[i]))
+    }
+
+    /// The same as one real product, from sm_90: `[Ar -Ai; Ai Ar]·[Br; Bi]`.
+    ///
+    /// The instruction then takes `b` just as a 16-byte load leaves it. Separate real and imaginary
+    /// fragments would cost about ten register moves for each instruction.
+    ///
+    /// # Safety
+    /// All 32 lanes make this call together.
+    pub unsafe fn complex_sm90(a: Complex64, b: Complex64, c: [Complex64; 2]) -> [Complex64; 2] {
+        let sums = [c[0].re, c[1].re, c[0].im, c[1].im];
+        let sums = real::<16, 8>([a.re, a.im, -a.im, a.re], [b.re, b.im], sums);
+        array::from_fn(|i| Complex::new(sums[i], sums[i + 2]))
     }
 }

@@ -26,8 +26,7 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
-    let (alpha, beta) = (alpha.get(), beta.get());
-    let terms = if alpha == Complex::ZERO { 0 } else { a.cols() };
+    let terms = if alpha.get() == Complex::ZERO { 0 } else { a.cols() };
     let product = Product {
         a,
         b,
@@ -45,6 +44,8 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
         }
     };
     run::<_, _, ENGINE, TILE>(product, c, marks, |entry| {
+        // Read here, they take no registers from the main loop.
+        let (alpha, beta) = (alpha.get(), beta.get());
         match (terms > 0, beta != Complex::ZERO) {
             (true, true) => times(alpha, entry.product) + times(beta, entry.old()),
             (true, false) => times(alpha, entry.product),

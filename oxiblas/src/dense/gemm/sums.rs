@@ -25,8 +25,7 @@ pub mod sums {
         /// The terms that one instruction sums.
         const STEP: usize = match ENGINE {
             Engine::Fma => 1,
-            Engine::Mma => 4,
-            Engine::HopperMma => 8,
+            Engine::Mma | Engine::HopperMma => 4,
         };
 
         pub fn zero(first_row: usize, first_col: usize) -> Self {
@@ -53,8 +52,7 @@ pub mod sums {
             for k in (0..count).step_by(Self::STEP) {
                 match ENGINE {
                     Engine::Fma => self.add_by_fma(a, b, first + k, conjugate),
-                    Engine::Mma => self.add_by_mma::<8, A, B>(a, b, first + k, conjugate),
-                    Engine::HopperMma => self.add_by_mma::<16, A, B>(a, b, first + k, conjugate),
+                    Engine::Mma | Engine::HopperMma => self.add_by_mma(a, b, first + k, conjugate),
                 }
             }
         }
@@ -75,42 +73,21 @@ pub mod sums {
             }
         }
 
-        /// Four real products for each fragment of `M` × 8 sums.
+        /// Four terms for each square of 8 × 8 sums.
         #[unchecked]
-        unsafe fn add_by_mma<const M: usize, A, B>(
-            &mut self,
-            a: &A,
-            b: &B,
-            k: usize,
-            conjugate: bool,
-        ) {
-            const K: usize = Self::STEP;
-            const BANDS: usize = M / 8;
+        unsafe fn add_by_mma<A, B>(&mut self, a: &A, b: &B, k: usize, conjugate: bool) {
             let (down, across) = seat();
-            let right: [[Complex<T>; K / 4]; COLS / 8] = array::from_fn(|j| {
-                array::from_fn(|n| b[k + across + 4 * n][self.first_col + down + 8 * j])
-            });
-            for i in 0..ROWS / M {
-                let left: [Complex<T>; M * K / 32] = array::from_fn(|n| {
-                    a[k + across + 4 * (n / BANDS)][self.first_row + down + M * i + 8 * (n % BANDS)]
-                });
-                let (re, im, minus_im) =
-                    (left.map(|z| z.re), left.map(|z| z.im), left.map(|z| -z.im));
-                let (im, minus_im) = if conjugate {
-                    (minus_im, im)
-                } else {
-                    (im, minus_im)
-                };
+            let right: [Complex<T>; COLS / 8] =
+                array::from_fn(|j| b[k + across][self.first_col + down + 8 * j]);
+            for i in 0..ROWS / 8 {
+                let left = a[k + across][self.first_row + down + 8 * i].conj_if(conjugate);
                 for j in 0..COLS / 8 {
-                    let sum = |n: usize| &mut self.own[BANDS * i + n / 2][2 * j + n % 2];
-                    let (right_re, right_im) = (right[j].map(|z| z.re), right[j].map(|z| z.im));
-                    let real = mma::f64::<M, K>(re, right_re, array::from_fn(|n| sum(n).re));
-                    let imaginary = mma::f64::<M, K>(re, right_im, array::from_fn(|n| sum(n).im));
-                    let real = mma::f64::<M, K>(minus_im, right_im, real);
-                    let imaginary = mma::f64::<M, K>(im, right_re, imaginary);
-                    for n in 0..2 * BANDS {
-                        *sum(n) = Complex::new(real[n], imaginary[n]);
-                    }
+                    let sums = &mut self.own[i];
+                    let pair = [sums[2 * j], sums[2 * j + 1]];
+                    [sums[2 * j], sums[2 * j + 1]] = match ENGINE {
+                        Engine::HopperMma => mma::complex_sm90(left, right[j], pair),
+                        _ => mma::complex(left, right[j], pair),
+                    };
                 }
             }
         }
