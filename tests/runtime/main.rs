@@ -1,7 +1,13 @@
 //! Devices, memory, streams, graphs and launches.
 
 mod devices;
+mod faults;
+mod graphs;
+mod kernels;
+mod launches;
 mod memory;
+mod streams;
+mod views;
 mod workspace;
 
 /// Requires that a result is an error of this form, and gives its message.

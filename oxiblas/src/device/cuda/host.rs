@@ -7,7 +7,7 @@ use cudarc::driver::{result, sys};
 use super::{Gpu, Stream, allocated};
 use crate::Result;
 
-/// Page-aligned bytes that the card can copy from and to while the host goes on.
+/// Bytes that the card can copy from and to while the host goes on.
 pub(crate) struct HostMemory {
     gpu: Arc<Gpu>,
     start: *mut u8,
