@@ -1,0 +1,277 @@
+//! `cgemm:OPS:MxNxK` and `zgemm:OPS:MxNxK`.
+
+use anyhow::{Context, Result};
+use cudarc::cublas::sys::{self, cublasHandle_t, cublasOperation_t, cublasStatus_t};
+use oxiblas::dense::gemm::{Engine, Tile};
+use oxiblas::{AsStream, Buffer, Complex, Complex64, Device, Gemm, Op, Real, Stream};
+use oxiblas_suite::operand::{Batching, Input, Operand, Output};
+use oxiblas_suite::reference::Reference;
+use oxiblas_suite::{narrow, widen};
+
+use crate::case::{Case, Options};
+use crate::data::{self, Sample};
+use crate::report::Measurement;
+use crate::timing::{Call, Unit, time_in_turn};
+use crate::{Bench, cublas};
+
+const TILES: [(&str, Tile); 2] = [("large", Tile::Large), ("small", Tile::Small)];
+const ENGINES: [(&str, Engine); 3] = [
+    ("fma", Engine::Fma),
+    ("mma", Engine::Mma),
+    ("hopper", Engine::HopperMma),
+];
+
+pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
+    let device = &bench.device;
+    let ops: [Op; 2] = case.ops()?;
+    let [m, n, k] = case.sizes()?;
+    let tile = case.choice("tile", &TILES)?;
+    let engine = case.choice("engine", &ENGINES)?;
+    let options = case.options()?;
+    case.finish()?;
+
+    let batches = options.batch.unwrap_or(1);
+    let a = data::operand::<T>(device, &options, [m, k, batches], ops[0], 1)?;
+    let b = data::operand::<T>(device, &options, [k, n, batches], ops[1], 2)?;
+    let mut c = data::operand::<T>(device, &options, [m, n, batches], Op::N, 3)?;
+    let sample = Sample::new([m, n, batches], k, |[i, j, batch]| {
+        let entry = |operand: &Operand<T>, row, col| widen(operand.image.get([row, col, batch]));
+        let products = (0..k).map(|l| (entry(&a, i, l), entry(&b, l, j)));
+        Reference::new(options.alpha, products, options.beta, entry(&c, i, j))
+    });
+
+    let (a_in, b_in): (Input<'_, T>, Input<'_, T>) = (a.input()?, b.input()?);
+    let (alpha, beta) = (narrow::<T>(options.alpha), narrow::<T>(options.beta));
+    let ours = |stream: &Stream, c: &mut Output<'_, T>| {
+        let mut gemm = Gemm::new(a_in.view(), b_in.view()).on(stream);
+        if let Some(tile) = tile {
+            gemm = gemm.tile(tile);
+        }
+        if let Some(engine) = engine {
+            gemm = gemm.engine(engine);
+        }
+        gemm.run(alpha, beta, c.view_mut())
+    };
+    let stream = device.as_stream();
+    ours(stream, &mut c.output()?)?;
+    let error = sample.check(&c, Reference::admits)?;
+
+    let vendor = bench.cublas.as_ref().map(|cublas| {
+        VendorCall::new(
+            device,
+            cublas.handle,
+            &options,
+            ops,
+            [m, n, k],
+            [&a, &b, &c],
+        )
+    });
+    let vendor = vendor.transpose()?;
+    let routines = match &vendor {
+        Some(call) => call.checked_routines(&options, &sample, &mut c)?,
+        None => Vec::new(),
+    };
+
+    let mut output = c.output()?;
+    let graph = stream.capture(|stream| ours(stream, &mut output))?;
+    let uses_mma = graph.launches().any(|l| l.kernel.ptx.contains("mma.sync"));
+    let unit = if uses_mma { Unit::Tensor } else { Unit::Fma };
+
+    let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(stream, &mut output)?))];
+    for (call, routine) in vendor.iter().cycle().zip(&routines) {
+        calls.push(Box::new(move || call.run(routine)));
+    }
+    let times = time_in_turn(device, &mut calls)?;
+    let vendor_times = routines.iter().map(|r| r.name).zip(times[1..].to_vec());
+
+    let [m, n, k, batches] = [m, n, k, batches].map(|size| size as f64);
+    let c_passes = if options.beta == Complex64::ZERO {
+        1.0
+    } else {
+        2.0
+    };
+    let bytes = (m * k + k * n + c_passes * m * n) * batches * size_of::<Complex<T>>() as f64;
+    let fmas = 4.0 * m * n * k * batches;
+    Ok(Measurement {
+        case: case.name.into(),
+        ours_us: times[0],
+        vendor: vendor_times.min_by(|x, y| x.1.total_cmp(&y.1)),
+        floor_us: bench
+            .limits
+            .as_ref()
+            .map(|limits| limits.floor_us::<T>(bytes, fmas, unit)),
+        error: Some(error),
+    })
+}
+
+/// How cuBLAS is told where the matrices are.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Single,
+    Strided,
+    List,
+}
+
+/// One of cuBLAS's products.
+pub struct Routine {
+    name: &'static str,
+    form: Form,
+    call: unsafe fn(&VendorCall) -> cublasStatus_t,
+}
+
+/// An operand as cuBLAS takes it.
+struct VendorMatrix {
+    /// Of the first matrix or, for a list, of the table.
+    address: u64,
+    leading_dimension: i32,
+    batch_stride: i64,
+    _table: Option<Buffer<u64>>,
+}
+
+/// The arguments of a product for cuBLAS. The operands must outlive it.
+struct VendorCall {
+    handle: cublasHandle_t,
+    form: Form,
+    ops: [cublasOperation_t; 2],
+    /// m, n, k and the batch count.
+    sizes: [i32; 4],
+    scalars: [Complex64; 2],
+    matrices: [VendorMatrix; 3],
+}
+
+fn int(size: usize) -> Result<i32> {
+    i32::try_from(size).with_context(|| format!("cuBLAS takes no size as large as {size}"))
+}
+
+impl VendorCall {
+    fn new<T: Real>(
+        device: &Device,
+        handle: cublasHandle_t,
+        options: &Options,
+        ops: [Op; 2],
+        [m, n, k]: [usize; 3],
+        [a, b, c]: [&Operand<T>; 3],
+    ) -> Result<Self> {
+        let form = match (options.batch, options.placement.batching) {
+            (None, _) => Form::Single,
+            (Some(_), Batching::Strided(_)) => Form::Strided,
+            (Some(_), Batching::List) => Form::List,
+        };
+        let matrix = |operand: &Operand<T>| -> Result<_> {
+            let (shape, addresses) = (operand.image.stored_shape(), operand.addresses());
+            let table = (form == Form::List).then(|| Buffer::from_slice(device, &addresses));
+            let table = table.transpose()?;
+            Ok(VendorMatrix {
+                address: table
+                    .as_ref()
+                    .map_or(addresses[0], |table| table.as_slice().address()),
+                leading_dimension: int(shape.leading_dimension)?,
+                batch_stride: shape.batch_stride.try_into()?,
+                _table: table,
+            })
+        };
+        Ok(Self {
+            handle,
+            form,
+            ops: ops.map(cublas::operation),
+            sizes: [int(m)?, int(n)?, int(k)?, int(options.batch.unwrap_or(1))?],
+            scalars: [options.alpha, options.beta],
+            matrices: [matrix(a)?, matrix(b)?, matrix(c)?],
+        })
+    }
+
+    fn run(&self, routine: &Routine) -> Result<()> {
+        // SAFETY: the routine has this call's form and precision, the addresses and strides are
+        // those of live operands, and all their other uses are on the handle's stream.
+        let status = unsafe { (routine.call)(self) };
+        status.result().context(routine.name)
+    }
+
+    /// The routines that take part, each shown to compute the same product as ours.
+    fn checked_routines<T: Precision>(
+        &self,
+        options: &Options,
+        sample: &Sample,
+        c: &mut Operand<T>,
+    ) -> Result<Vec<&'static Routine>> {
+        let three_m = if options.native { &[] } else { T::THREE_M };
+        let mut routines = Vec::new();
+        for routine in T::PLAIN.iter().chain(three_m) {
+            if routine.form != self.form {
+                continue;
+            }
+            c.restore()?;
+            if let Err(refusal) = self.run(routine) {
+                eprintln!("left out: {refusal:#}");
+                continue;
+            }
+            // Three multiplications bound only the modulus of the error, not each part.
+            let close = |entry: &Reference, z| entry.error_units(z) <= 4.0 * entry.allowance();
+            sample.check(c, close).context(routine.name)?;
+            routines.push(routine);
+        }
+        Ok(routines)
+    }
+}
+
+/// A precision, with cuBLAS's products for it.
+pub trait Precision: Real {
+    /// With four real multiplications for a complex one.
+    const PLAIN: &'static [Routine];
+    /// With three.
+    const THREE_M: &'static [Routine];
+}
+
+/// A table of routines whose scalars are `$scalar`. The three forms differ only in the arguments
+/// that follow each matrix and the last.
+macro_rules! routines {
+    ($scalar:ident: $($name:literal = $function:ident in $form:ident),*) => {&[$(Routine {
+        name: $name,
+        form: Form::$form,
+        call: |call| {
+            let [alpha, beta] = call.scalars.map(|z| sys::$scalar { x: z.re as _, y: z.im as _ });
+            routines!(@$form $function call alpha beta)
+        },
+    }),*]};
+    (@Single $($names:ident)*) => { routines!(@call $($names)* [] []) };
+    (@Strided $($names:ident)*) => { routines!(@call $($names)* [batch_stride] [3]) };
+    (@List $($names:ident)*) => { routines!(@call $($names)* [] [3]) };
+    (@call $function:ident $call:ident $alpha:ident $beta:ident [$($stride:ident)?] [$($count:tt)?]) => {{
+        let ([a, b, c], [m, n, k, _]) = (&$call.matrices, $call.sizes);
+        // SAFETY: the pointer to this closure is `unsafe`, and its caller answers for the memory.
+        unsafe {
+            sys::$function(
+                $call.handle, $call.ops[0], $call.ops[1], m, n, k, &$alpha,
+                a.address as _, a.leading_dimension, $(a.$stride,)?
+                b.address as _, b.leading_dimension, $(b.$stride,)?
+                &$beta,
+                c.address as _, c.leading_dimension, $(c.$stride,)?
+                $($call.sizes[$count])?
+            )
+        }
+    }};
+}
+
+impl Precision for f32 {
+    const PLAIN: &'static [Routine] = routines!(float2:
+        "cublasCgemm" = cublasCgemm_v2 in Single,
+        "cublasCgemmStridedBatched" = cublasCgemmStridedBatched in Strided,
+        "cublasCgemmBatched" = cublasCgemmBatched in List
+    );
+    const THREE_M: &'static [Routine] = routines!(float2:
+        "cublasCgemm3m" = cublasCgemm3m in Single,
+        "cublasCgemm3mStridedBatched" = cublasCgemm3mStridedBatched in Strided,
+        "cublasCgemm3mBatched" = cublasCgemm3mBatched in List
+    );
+}
+
+impl Precision for f64 {
+    const PLAIN: &'static [Routine] = routines!(double2:
+        "cublasZgemm" = cublasZgemm_v2 in Single,
+        "cublasZgemmStridedBatched" = cublasZgemmStridedBatched in Strided,
+        "cublasZgemmBatched" = cublasZgemmBatched in List
+    );
+    const THREE_M: &'static [Routine] = routines!(double2:
+        "cublasZgemm3m" = cublasZgemm3m in Single
+    );
+}

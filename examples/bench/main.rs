@@ -1,0 +1,177 @@
+//! Times oxiblas beside NVIDIA's libraries, in one process.
+//!
+//! ```text
+//! cargo run --release --example bench -- [--json] [--cases FILE.csv [--group NAME]] [CASE...]
+//! ```
+//!
+//! A case is an operation, its fields and its options: `cgemm:cn:4096x4096x512:batch=4:beta`.
+
+mod case;
+mod cublas;
+mod data;
+mod gemm;
+mod launch;
+mod report;
+mod timing;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Parser;
+use oxiblas::Device;
+use serde::Deserialize;
+
+use crate::case::Case;
+use crate::cublas::Cublas;
+use crate::report::{Measurement, Report};
+use crate::timing::Limits;
+
+/// Times oxiblas beside NVIDIA's libraries.
+#[derive(Parser)]
+struct Arguments {
+    /// Print one JSON object for each case.
+    #[arg(long)]
+    json: bool,
+    /// Run the cases of a file with the columns group, case and target_ratio.
+    #[arg(long = "cases", value_name = "FILE.csv")]
+    file: Option<PathBuf>,
+    /// Run only this group of the file.
+    #[arg(long, value_name = "NAME", requires = "file")]
+    group: Option<String>,
+    /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
+    /// [:native][:tile=large|small][:engine=fma|mma|hopper], or `launch` for the host's time a call.
+    #[arg(value_name = "CASE", required_unless_present = "file")]
+    cases: Vec<String>,
+    /// Leave out the first cases, which an earlier process has run.
+    #[arg(long, hide = true, default_value_t = 0, overrides_with = "skip")]
+    skip: usize,
+}
+
+/// A case to run, as a row of the file gives it.
+#[derive(Deserialize)]
+struct Job {
+    #[serde(default)]
+    group: String,
+    case: String,
+    target_ratio: Option<f64>,
+}
+
+/// What every case is run with.
+struct Bench {
+    device: Device,
+    /// `None` on the simulator, or where the library is not installed.
+    cublas: Option<Cublas>,
+    /// `None` on the simulator.
+    limits: Option<Limits>,
+}
+
+impl Bench {
+    fn new(device: Device) -> Result<Self> {
+        Ok(Self {
+            cublas: Cublas::open(&device)?,
+            limits: Limits::measure(&device)?,
+            device,
+        })
+    }
+
+    fn run(&self, name: &str) -> Result<Vec<Measurement>> {
+        let case = Case::parse(name);
+        match case.operation {
+            "cgemm" => Ok(vec![gemm::run::<f32>(self, case)?]),
+            "zgemm" => Ok(vec![gemm::run::<f64>(self, case)?]),
+            "launch" => launch::run(self, case),
+            other => bail!("no operation `{other}`: there are cgemm, zgemm and launch"),
+        }
+    }
+}
+
+fn read_jobs(file: &Path, group: Option<&str>) -> Result<Vec<Job>> {
+    let rows = csv::Reader::from_path(file)?.into_deserialize();
+    let mut jobs: Vec<Job> = rows.collect::<Result<_, _>>()?;
+    if let Some(group) = group {
+        jobs.retain(|job| job.group == group);
+        ensure!(!jobs.is_empty(), "no case is in group `{group}`");
+    }
+    Ok(jobs)
+}
+
+fn main() -> Result<ExitCode> {
+    let arguments = Arguments::parse();
+    let mut jobs = match &arguments.file {
+        Some(file) => read_jobs(file, arguments.group.as_deref())
+            .with_context(|| format!("reading {}", file.display()))?,
+        None => Vec::new(),
+    };
+    jobs.extend(arguments.cases.into_iter().map(|case| Job {
+        group: String::new(),
+        case,
+        target_ratio: None,
+    }));
+
+    let bench = Bench::new(Device::auto()?)?;
+    let report = Report::start(&bench.device.card().name, arguments.json);
+    let mut status = ExitCode::SUCCESS;
+    for (index, job) in jobs.iter().enumerate().skip(arguments.skip) {
+        match bench.run(&job.case) {
+            Ok(results) => results
+                .iter()
+                .for_each(|m| report.measured(m, job.target_ratio)),
+            Err(error) => {
+                report.failed(&job.case, &error);
+                status = ExitCode::FAILURE;
+                // A bad access on a GPU ruins the context for the life of the process.
+                if index + 1 < jobs.len() && bench.device.synchronize().is_err() {
+                    Command::new(std::env::current_exe()?)
+                        .args(std::env::args_os().skip(1))
+                        .arg(format!("--skip={}", index + 1))
+                        .status()?;
+                    break;
+                }
+            }
+        }
+    }
+    Ok(status)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_option_runs_and_gives_a_checked_result() -> Result<()> {
+        let bench = Bench::new(Device::auto()?)?;
+        for case in [
+            "cgemm:nn:5x4x3:native",
+            "cgemm:tn:5x4x3:batch=2:spread=2:tile=small",
+            "cgemm:nc:5x4x3:batch=2:list:tile=small",
+            "zgemm:ct:5x4x3:beta:pad=3:offset=1:engine=fma:tile=small",
+            "zgemm:nc:5x4x3:batch=2:list:offset=1:beta:engine=mma:tile=small",
+        ] {
+            let error = bench.run(case)?[0].error.context("the result is checked")?;
+            assert!(0.0 < error && error < 10.0, "{case}: {error}");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_bad_case_names_its_fault() -> Result<()> {
+        let bench = Bench::new(Device::simulator())?;
+        for (case, expected) in [
+            ("cgemv:n:4x4", "no operation `cgemv`"),
+            ("cgemm:nx:4x4x4", "found `nx`"),
+            ("cgemm:nn:4x4", "found `4x4`"),
+            ("cgemm:nn:4x0x4", "positive sizes"),
+            ("cgemm:nn:4x4x4:list", "needs a `batch`"),
+            ("cgemm:nn:4x4x4:batch=-1", "`batch=-1`"),
+            ("cgemm:nn:4x4x4:beta:beta", "repeated option `beta`"),
+            ("cgemm:nn:4x4x4:tile=huge", "large, small"),
+            ("zgemm:nn:99999999999x4x99999999999", "does not fit"),
+            ("launch", "needs a GPU"),
+        ] {
+            let error = bench.run(case).err().context(case)?;
+            assert!(error.to_string().contains(expected), "{case}: {error}");
+        }
+        Ok(())
+    }
+}
