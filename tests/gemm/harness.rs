@@ -1,0 +1,298 @@
+//! Products with known answers, and the paths and placements to run them with.
+
+use std::sync::LazyLock;
+
+use oxiblas::dense::gemm::{Engine, Tile};
+use oxiblas::{
+    Buffer, Complex, Complex64, Device, Gemm, Layout, MatrixRef, Op, Real, Result, Scalar,
+};
+use oxiblas_suite::operand::{Batching, Image, Index, Operand, Placement, indices};
+use oxiblas_suite::random::Random;
+use oxiblas_suite::reference::Reference;
+use oxiblas_suite::{narrow, same_bits, widen};
+
+pub const NAN: Complex64 = Complex::new(f64::NAN, f64::NAN);
+
+/// What surrounds the entries of an output. Not a NaN, which a stray update would leave as it is.
+const GUARD: Complex64 = Complex::new(-12_345.0, 54_321.0);
+
+/// Column-major, with a guard band on each side of each buffer.
+pub const GUARDED: Placement = Placement {
+    before: 64,
+    after: 64,
+    ..Placement::DENSE
+};
+
+/// Shared by all tests, so that each kernel is loaded once.
+static DEVICES: LazyLock<[Device; 2]> = LazyLock::new(|| {
+    let auto = Device::auto().expect("the device opens");
+    [auto, Device::simulator_as(80)]
+});
+
+/// The device that the suite is run for.
+pub fn device() -> &'static Device {
+    &DEVICES[0]
+}
+
+/// A device, and one of the kernels that dispatch can choose for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    pub device: &'static Device,
+    pub engine: Engine,
+    pub tile: Tile,
+}
+
+impl Path {
+    pub fn all<T: Real>() -> Vec<Self> {
+        let mut paths = Vec::new();
+        for device in &*DEVICES {
+            for engine in Engine::ALL {
+                if engine.supports::<T>(device.card()) {
+                    paths.extend(Tile::ALL.map(|tile| Self {
+                        device,
+                        engine,
+                        tile,
+                    }));
+                }
+            }
+        }
+        paths
+    }
+
+    pub fn gemm<'a, T: Real>(
+        self,
+        a: MatrixRef<'a, Complex<T>>,
+        b: MatrixRef<'a, Complex<T>>,
+    ) -> Gemm<'a, T> {
+        Gemm::new(a, b).engine(self.engine).tile(self.tile)
+    }
+}
+
+/// Where the arguments of a product are.
+#[derive(Clone, Copy, Debug)]
+pub struct Storage {
+    pub a: Placement,
+    pub b: Placement,
+    pub c: Placement,
+    /// For alpha and for beta.
+    pub on_device: [bool; 2],
+}
+
+impl Storage {
+    /// Every matrix placed alike, and the scalars on the host.
+    pub const fn all(placement: Placement) -> Self {
+        Self {
+            a: placement,
+            b: placement,
+            c: placement,
+            on_device: [false; 2],
+        }
+    }
+
+    /// Rows and columns that start on no boundary wider than an element.
+    pub const fn odd(layout: Layout, batching: Batching) -> Self {
+        Self::all(Placement {
+            layout,
+            batching,
+            pad: 3,
+            before: 65,
+            ..GUARDED
+        })
+    }
+
+    pub const fn with_ops(mut self, a: Op, b: Op) -> Self {
+        (self.a.op, self.b.op) = (a, b);
+        self
+    }
+}
+
+/// A batch of matrices on the host.
+#[derive(Clone)]
+pub struct Values {
+    pub size: Index,
+    image: Image<f64>,
+}
+
+impl Values {
+    pub fn from_fn(size: Index, mut entry: impl FnMut(Index) -> Complex64) -> Self {
+        let mut image = Image::new(size, Placement::DENSE, NAN);
+        indices(size).for_each(|index| image.set(index, entry(index)));
+        Self { size, image }
+    }
+
+    pub fn filled(size: Index, value: Complex64) -> Self {
+        Self::from_fn(size, |_| value)
+    }
+
+    /// Standard normal entries.
+    pub fn random(size: Index, seed: u64) -> Self {
+        let mut random = Random::new(seed);
+        Self::from_fn(size, |_| random.normal())
+    }
+
+    pub fn map(&self, mut change: impl FnMut(Index, Complex64) -> Complex64) -> Self {
+        Self::from_fn(self.size, |index| change(index, self.get(index)))
+    }
+
+    /// An entry. A single matrix stands for every batch.
+    pub fn get(&self, [row, col, batch]: Index) -> Complex64 {
+        self.image.get([row, col, batch % self.size[2]])
+    }
+
+    pub fn entries(&self) -> &[Complex64] {
+        &self.image.elements[..self.size.iter().product()]
+    }
+
+    /// The entries rounded to `T`, with `around` in every other element.
+    fn place<T: Real>(&self, placement: Placement, around: Complex64) -> Image<T> {
+        let mut image = Image::new(self.size, placement, narrow(around));
+        indices(self.size).for_each(|index| image.set(index, narrow(self.get(index))));
+        image
+    }
+}
+
+/// C ← alpha·A·B + beta·C, on the host.
+#[derive(Clone)]
+pub struct Product {
+    pub alpha: Complex64,
+    pub a: Values,
+    pub b: Values,
+    pub beta: Complex64,
+    pub c: Values,
+}
+
+impl Product {
+    /// Random matrices, with neither scalar 0 or 1.
+    pub fn random([m, n, k]: [usize; 3], batches: usize) -> Self {
+        Self {
+            alpha: Complex::new(0.75, -1.5),
+            a: Values::random([m, k, batches], 1),
+            b: Values::random([k, n, batches], 2),
+            beta: Complex::new(-0.5, 1.25),
+            c: Values::random([m, n, batches], 3),
+        }
+    }
+
+    /// A·B alone, over an output of NaNs.
+    pub fn plain(a: Values, b: Values) -> Self {
+        let size = [a.size[0], b.size[1], a.size[2].max(b.size[2])];
+        Self {
+            alpha: Complex::ONE,
+            a,
+            b,
+            beta: Complex::ZERO,
+            c: Values::filled(size, NAN),
+        }
+    }
+
+    /// Other scalars, with NaNs in whatever they say is not to be read.
+    pub fn scaled(mut self, alpha: Complex64, beta: Complex64) -> Self {
+        (self.alpha, self.beta) = (alpha, beta);
+        if alpha == Complex::ZERO {
+            self.a = Values::filled(self.a.size, NAN);
+            self.b = Values::filled(self.b.size, NAN);
+        }
+        if beta == Complex::ZERO {
+            self.c = Values::filled(self.c.size, NAN);
+        }
+        self
+    }
+
+    /// The new C. Fails the test if anything around its entries, or any input, has changed.
+    pub fn run<T: Real>(&self, path: Path, storage: Storage) -> Result<Values> {
+        let device = path.device;
+        // A read outside the entries of an input brings a NaN into the result.
+        let a = Operand::<T>::new(device, self.a.place(storage.a, NAN))?;
+        let b = Operand::<T>::new(device, self.b.place(storage.b, NAN))?;
+        let mut c = Operand::<T>::new(device, self.c.place(storage.c, GUARD))?;
+        let host = [NAN, self.alpha, self.beta, NAN].map(narrow::<T>);
+        let scalars = Buffer::from_slice(device, &host)?;
+        let scalar = |which: usize| -> Result<Scalar<'_, Complex<T>>> {
+            Ok(match storage.on_device[which] {
+                true => scalars.slice(which + 1..which + 2)?.into(),
+                false => host[which + 1].into(),
+            })
+        };
+
+        // A stream of its own keeps this test's faults from the others.
+        let stream = device.new_stream()?;
+        let (a_in, b_in) = (a.input()?, b.input()?);
+        let gemm = path.gemm(a_in.view(), b_in.view()).on(&stream);
+        gemm.run(scalar(0)?, scalar(1)?, c.output()?.view_mut())?;
+        stream.synchronize()?;
+
+        for input in [&a, &b] {
+            let kept = same_bits(&input.download()?.elements, &input.image.elements);
+            assert!(kept, "an input was written: {path:?}, {storage:?}");
+        }
+        let mut written = c.download()?;
+        let result = Values::from_fn(self.c.size, |index| widen(written.get(index)));
+        indices(self.c.size).for_each(|index| written.set(index, c.image.get(index)));
+        let kept = same_bits(&written.elements, &c.image.elements);
+        assert!(kept, "C's guard band was written: {path:?}, {storage:?}");
+        Ok(result)
+    }
+
+    /// What each entry should be, for inputs rounded to `T`.
+    pub fn references<T: Real>(&self) -> Vec<Reference> {
+        let round = |z| widen(narrow::<T>(z));
+        let [a, b, c] = [&self.a, &self.b, &self.c].map(|values| values.map(|_, z| round(z)));
+        let entry = |[i, j, batch]: Index| {
+            let products = (0..a.size[1]).map(|l| (a.get([i, l, batch]), b.get([l, j, batch])));
+            Reference::new(
+                round(self.alpha),
+                products,
+                round(self.beta),
+                c.get([i, j, batch]),
+            )
+        };
+        indices(c.size).map(entry).collect()
+    }
+
+    /// Holds each part of each entry to its bound, on each of `paths` with each of `storages`.
+    pub fn check_on<T: Real>(&self, paths: &[Path], storages: &[Storage]) -> Result<()> {
+        let references = self.references::<T>();
+        for &path in paths {
+            for &storage in storages {
+                let result = self.run::<T>(path, storage)?;
+                for (index, reference) in indices(result.size).zip(&references) {
+                    let computed = result.get(index);
+                    assert!(
+                        reference.admits(narrow::<T>(computed)),
+                        "entry {index:?} of {:?} with k = {} is {computed}, not {}: {path:?}, {storage:?}",
+                        result.size,
+                        self.a.size[1],
+                        reference.value(),
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// [`Product::check_on`] every path.
+    pub fn check<T: Real>(&self, storages: &[Storage]) -> Result<()> {
+        self.check_on::<T>(&Path::all::<T>(), storages)
+    }
+
+    /// Requires exactly `expected` on every path, with the scalars on the host and on the device.
+    pub fn expect<T: Real>(&self, expected: &Values) -> Result<()> {
+        for path in Path::all::<T>() {
+            for on_device in [[false; 2], [true; 2]] {
+                let result = self.run::<T>(
+                    path,
+                    Storage {
+                        on_device,
+                        ..Storage::all(GUARDED)
+                    },
+                )?;
+                assert_eq!(
+                    result.entries(),
+                    expected.entries(),
+                    "{path:?}, {on_device:?}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
