@@ -39,6 +39,7 @@ fn a_write_waits_for_every_reader() -> Result<()> {
         copies.push(copy);
     }
     device.as_stream().fill_zeros(&mut x)?;
+    assert_eq!(x.slice(..1)?.to_vec()?, [0]);
     let threes = vec![3; LEN];
     for copy in copies {
         assert!(copy.to_vec()? == threes);
