@@ -164,7 +164,12 @@ impl<'a> Checker<'_, 'a> {
                     start,
                     end,
                     step,
-                    inclusive, reversed, checked, body, unroll };
+                    inclusive,
+                    reversed,
+                    checked,
+                    body,
+                    unroll,
+                };
                 Ok(this.node(Kind::For(range.into()), Ty::unit(), span))
             })?,
         );

@@ -40,7 +40,12 @@ impl Lowerer<'_, '_> {
             }
             .into(),
             Intrinsic::Transmute => {
-                return self.transmute(&args, &body.shapes[body.function.params[0].1], result, span);
+                return self.transmute(
+                    &args,
+                    &body.shapes[body.function.params[0].1],
+                    result,
+                    span,
+                );
             }
             Intrinsic::Alloc if result.inner().plain => {
                 self.reserve(Space::Shared, result.inner(), span)?.into()

@@ -20,7 +20,7 @@ pub mod copy {
         // Only the widest copies can pass the L1 cache by.
         if BYTES == 16 {
             ptx!(
-                "cp.async.cg.shared.global {to:shared}, {from:global}, 16, {skip};",
+                "cp.async.cg.shared.global.L2::128B {to:shared}, {from:global}, 16, {skip};",
                 sm_80
             );
         } else {

@@ -56,7 +56,8 @@ pub mod mma {
     /// All 32 lanes make this call together.
     pub unsafe fn complex_sm90(a: Complex64, b: Complex64, c: [Complex64; 2]) -> [Complex64; 2] {
         let sums = [c[0].re, c[1].re, c[0].im, c[1].im];
-        let sums = real::<16, 8>([a.re, a.im, -a.im, a.re], [b.re, b.im], sums);
+        // Adding -0 changes no number. It makes a second value, which ptxas then keeps in place.
+        let sums = real::<16, 8>([a.re, a.im, -a.im, a.re + -0.0], [b.re, b.im], sums);
         array::from_fn(|i| Complex::new(sums[i], sums[i + 2]))
     }
 }

@@ -47,6 +47,14 @@ pub mod number {
             self * other
         }
 
+        pub fn wrapping_shl(self, amount: u32) -> T {
+            self << amount
+        }
+
+        pub fn wrapping_shr(self, amount: u32) -> T {
+            self >> amount
+        }
+
         pub fn wrapping_neg(self) -> T {
             0 - self
         }

@@ -8,7 +8,7 @@ use crate::{Card, Complex, Real};
 const FAST_FP64_RATIO: u32 = 4;
 
 /// What an entry of a small tile costs, in hundredths of one of a large tile.
-const SMALL_TILE_COST: usize = 125;
+const SMALL_TILE_COST: usize = 112;
 
 impl Engine {
     /// Every engine.

@@ -26,7 +26,11 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
-    let terms = if alpha.get() == Complex::ZERO { 0 } else { a.cols() };
+    let terms = if alpha.get() == Complex::ZERO {
+        0
+    } else {
+        a.cols()
+    };
     let product = Product {
         a,
         b,

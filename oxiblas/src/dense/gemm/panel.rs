@@ -1,92 +1,137 @@
+use super::tiling;
+
 /// Bringing an operand into shared memory, one stage at a time.
 ///
 /// A *line* is a row of A or a column of B. Entries are copied one by one, so any leading
-/// dimension and any offset run at the same speed.
-#[crate::gpu_module(device_only)]
+/// dimension and any offset will do.
+#[crate::gpu_module(device_only, uses(tiling))]
 pub mod panel {
-    /// `DEPTH` entries of each of `LINES` lines, with the lines side by side.
-    ///
-    /// The padding spreads both a warp's copies along a line and its fragments over the banks.
-    pub type Stage<P, const LINES: usize, const DEPTH: usize> = [[P; LINES + 2]; DEPTH];
-
-    /// One thread's share of the copies of `LINES` lines.
-    pub struct Panel<P, const LINES: usize, const DEPTH: usize> {
-        /// The thread's first entry, and where in a stage it goes.
-        first: *const P,
-        line: usize,
-        k: usize,
-        /// From one of its copies to the next; one of the two is 0.
-        line_step: usize,
-        k_step: usize,
-        line_stride: isize,
-        k_stride: isize,
-        /// How many of the lines exist.
-        lines: usize,
+    /// A piece of some lines in shared memory.
+    pub struct Stage<P> {
+        start: *mut P,
+        line_pitch: usize,
+        k_pitch: usize,
     }
 
-    impl<P, const LINES: usize, const DEPTH: usize> Panel<P, LINES, DEPTH> {
-        /// The rows of `matrix` from `first_line` on. Neighbouring threads copy neighbouring
-        /// entries, which lie `along_k` or else across the lines.
+    impl<P> Stage<P> {
+        /// Where entry `k` of a line is.
         ///
         /// # Safety
-        /// `batch` and `first_line` are within `matrix`.
-        #[unchecked]
-        pub unsafe fn new(
-            matrix: MatrixRef<P>,
-            batch: usize,
-            first_line: usize,
-            along_k: bool,
-        ) -> Self {
-            let (thread, threads) = (thread::index(), block::threads());
-            let (line, k, line_step, k_step) = match along_k {
-                true => (thread / DEPTH, thread % DEPTH, threads / DEPTH, 0),
-                false => (thread % LINES, thread / LINES, 0, threads / LINES),
+        /// The stage has it.
+        pub unsafe fn at(self, line: usize, k: usize) -> *mut P {
+            self.start.add(line * self.line_pitch + k * self.k_pitch)
+        }
+    }
+
+    /// The stages of `LINES` lines of a matrix.
+    pub struct Panel<P, const ENGINE: Engine, const TILE: Tile, const LINES: usize> {
+        matrix: MatrixRef<P>,
+        /// Whether a line's entries are neighbours in global memory.
+        along_k: bool,
+        first: Stage<P>,
+    }
+
+    /// One thread's share of the copies for one tile.
+    pub struct Share<P> {
+        /// Its first entry, and where in a stage that goes.
+        source: *const P,
+        line: usize,
+        k: usize,
+        /// How many lines there are from that one on.
+        lines_left: i32,
+    }
+
+    impl<P, const ENGINE: Engine, const TILE: Tile, const LINES: usize> Panel<P, ENGINE, TILE, LINES> {
+        const DEPTH: usize = Tiling::of::<P>(ENGINE, TILE).depth;
+        const STAGES: usize = Tiling::of::<P>(ENGINE, TILE).stages;
+        // The padding spreads a warp's fragments over all banks.
+        const K_PITCH: usize = LINES + 2;
+        const LINE_PITCH: usize = Self::DEPTH + 4;
+        const STAGE_LEN: usize = match ENGINE {
+            Engine::Fma => Self::DEPTH * Self::K_PITCH,
+            _ => (Self::DEPTH * Self::K_PITCH).max(LINES * Self::LINE_PITCH),
+        };
+
+        /// Stages for the rows of `matrix`.
+        pub fn new(matrix: MatrixRef<P>, along_k: bool) -> Self {
+            let memory: &mut [P; Self::STAGE_LEN * Self::STAGES] = shared::alloc();
+            // Scattered 16-byte copies are slow, so tensor cores take lines as they lie. FMAs need
+            // them side by side.
+            let (line_pitch, k_pitch) = match along_k && ENGINE != Engine::Fma {
+                true => (Self::LINE_PITCH, 1),
+                false => (1, Self::K_PITCH),
             };
-            let (line_stride, k_stride) = (matrix.row_stride(), matrix.col_stride());
-            let offset = (first_line + line) as isize * line_stride + k as isize * k_stride;
-            let lines = (matrix.rows() - first_line).min(LINES);
-            let first = matrix.batch_ptr(batch).offset(offset);
             Self {
-                first,
-                line,
-                k,
-                line_step,
-                k_step,
-                line_stride,
-                k_stride,
-                lines,
+                matrix,
+                along_k,
+                first: Stage {
+                    start: memory.as_mut_ptr(),
+                    line_pitch,
+                    k_pitch,
+                },
             }
         }
 
-        /// Starts copying the entries from `start` on. What lies outside the matrix becomes zero.
+        /// # Safety
+        /// There is such a stage.
+        pub unsafe fn stage(self, stage: usize) -> Stage<P> {
+            Stage {
+                start: self.first.start.add(stage * Self::STAGE_LEN),
+                ..self.first
+            }
+        }
+
+        /// All its memory as an `S`, for use while no copy is under way.
+        pub fn scratch<S>(self) -> &mut S {
+            const { assert!(size_of::<S>() <= Self::STAGE_LEN * Self::STAGES * size_of::<P>()) };
+            // SAFETY: it fits, and shared memory is aligned for any access.
+            unsafe { &mut *(self.first.start as *mut S) }
+        }
+
+        /// Neighbouring threads take entries that are neighbours in global memory.
         ///
         /// # Safety
-        /// `start < length`, and the lines have `length` entries.
-        #[unchecked]
-        pub unsafe fn fetch(self, stage: &mut Stage<P, LINES, DEPTH>, start: usize, length: usize) {
-            let depth = (length - start).min(DEPTH);
-            let (lines_left, k_left) = (
-                self.lines as i32 - self.line as i32,
-                depth as i32 - self.k as i32,
-            );
-            let (moving, fixed) = if self.k_step == 0 {
-                (lines_left, k_left)
-            } else {
-                (k_left, lines_left)
+        /// The matrix has this batch and line.
+        pub unsafe fn share(self, batch: usize, first_line: usize) -> Share<P> {
+            let (matrix, thread) = (self.matrix, thread::index());
+            let (line, k) = match self.along_k {
+                true => (thread / Self::DEPTH, thread % Self::DEPTH),
+                false => (thread % LINES, thread / LINES),
             };
-            let room = if fixed > 0 { moving } else { 0 };
+            let offset = (first_line + line) as isize * matrix.row_stride()
+                + k as isize * matrix.col_stride();
+            let lines_left = (matrix.rows() - first_line).min(LINES) as i32 - line as i32;
+            Share {
+                source: matrix.batch_ptr(batch).offset(offset),
+                line,
+                k,
+                lines_left,
+            }
+        }
 
-            let jump =
-                self.line_step as isize * self.line_stride + self.k_step as isize * self.k_stride;
-            let mut from = self.first.offset(start as isize * self.k_stride);
-            for turn in 0..LINES * DEPTH / block::threads() {
-                let to = &mut stage[self.k + turn * self.k_step][self.line + turn * self.line_step];
-                copy::start(
-                    to,
-                    from,
-                    ((turn * (self.line_step + self.k_step)) as i32) < room,
-                );
-                from = from.offset(jump);
+        /// Starts copying terms from `start` on. Those past `terms` or the last line become zero.
+        ///
+        /// # Safety
+        /// `start < terms`, the lines have that many, and no thread is reading the stage.
+        pub unsafe fn fetch(self, share: Share<P>, stage: usize, start: usize, terms: usize) {
+            let k_left = (terms - start).min(Self::DEPTH) as i32 - share.k as i32;
+            // A thread's copies move along one axis, and keep their place on the other.
+            let (line_step, k_step, moving_left, fixed_left) = match self.along_k {
+                true => (block::threads() / Self::DEPTH, 0, share.lines_left, k_left),
+                false => (0, block::threads() / LINES, k_left, share.lines_left),
+            };
+            let room = if fixed_left > 0 { moving_left } else { 0 };
+            let (line_stride, k_stride) = (self.matrix.row_stride(), self.matrix.col_stride());
+            let mut from = share.source.offset(start as isize * k_stride);
+            let mut to = self.stage(stage).at(share.line, share.k);
+            for turn in 0..LINES * Self::DEPTH / block::threads() {
+                copy::start(to, from, ((turn * (line_step + k_step)) as i32) < room);
+                from = from.offset(line_step as isize * line_stride + k_step as isize * k_stride);
+                to = Stage {
+                    start: to,
+                    ..self.first
+                }
+                .at(line_step, k_step);
             }
         }
     }

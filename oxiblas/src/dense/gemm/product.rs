@@ -46,6 +46,9 @@ pub mod product {
         col: usize,
     }
 
+    /// A few columns of a warp's sums, padded against bank conflicts.
+    type Slab<T, const ROWS: usize> = [[Complex<T>; ROWS + 1]; SLAB];
+
     /// Sets each entry of `c` to `epilogue` of that entry of the product.
     ///
     /// If there are `marks`, only the squares of `c` whose mark is not 0 are computed.
@@ -61,79 +64,55 @@ pub mod product {
         epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
     ) {
         const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
-        let stages: &mut [(
-            Stage<Complex<T>, { SIZE.rows }, { SIZE.depth }>,
-            Stage<Complex<T>, { SIZE.cols }, { SIZE.depth }>,
-        ); SIZE.stages] = shared::alloc();
-        // Once the sums are complete, the same memory turns them round for coalesced stores.
-        let slabs =
-            &mut *(stages as *mut [[[Complex<T>; SIZE.warp_rows + 1]; SLAB]; SIZE.threads() / 32]);
-        const {
-            let slab_entries = (SIZE.warp_rows + 1) * SLAB * SIZE.threads() / 32;
-            assert!(slab_entries <= (SIZE.rows + SIZE.cols) * SIZE.depth * SIZE.stages);
-        };
+        let a = Panel::<_, ENGINE, TILE, { SIZE.rows }>::new(product.a, product.a_by_rows);
+        let b =
+            Panel::<_, ENGINE, TILE, { SIZE.cols }>::new(product.b.transpose(), !product.b_by_rows);
         let warps_down = SIZE.rows / SIZE.warp_rows;
-        let first_row = warp::index() % warps_down * SIZE.warp_rows;
-        let first_col = warp::index() / warps_down * SIZE.warp_cols;
+        let warp_row = warp::index() % warps_down * SIZE.warp_rows;
+        let warp_col = warp::index() / warps_down * SIZE.warp_cols;
 
         let (down, across) = (c.rows().div_ceil(SIZE.rows), c.cols().div_ceil(SIZE.cols));
         for tile in (block::x()..down * across * c.batches()).step_by(grid::size()[0]) {
             let (batch, row, col) = locate(tile, down, across);
-            let corner = Corner {
-                batch,
-                row: row * SIZE.rows,
-                col: col * SIZE.cols,
-            };
-            if !marks.is_empty() && marks[mark_of(corner, c.rows(), c.cols())] == 0 {
+            let (row, col) = (row * SIZE.rows, col * SIZE.cols);
+            if !marks.is_empty() && marks[mark_of(Corner { batch, row, col }, c)] == 0 {
                 continue;
             }
-            let a = Panel::<_, { SIZE.rows }, { SIZE.depth }>::new(
-                product.a,
-                batch,
-                corner.row,
-                product.a_by_rows,
-            );
-            let b = Panel::<_, { SIZE.cols }, { SIZE.depth }>::new(
-                product.b.transpose(),
-                batch,
-                corner.col,
-                !product.b_by_rows,
-            );
-            let fetch = |stage: usize, start: usize| {
-                if start < product.terms {
-                    a.fetch(&mut stages[stage].0, start, product.terms);
-                    b.fetch(&mut stages[stage].1, start, product.terms);
+
+            let (a_share, b_share) = (a.share(batch, row), b.share(batch, col));
+            let fetch = |stage: usize, step: usize| {
+                if step * SIZE.depth < product.terms {
+                    a.fetch(a_share, stage, step * SIZE.depth, product.terms);
+                    b.fetch(b_share, stage, step * SIZE.depth, product.terms);
                 }
                 copy::commit();
             };
-
-            let mut sums = Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::zero(
-                first_row, first_col,
-            );
             for stage in 0..SIZE.stages - 1 {
-                fetch(stage, stage * SIZE.depth);
+                fetch(stage, stage);
             }
-            let multiply = |conjugate: bool| {
-                let (mut oldest, mut free) = (0, SIZE.stages - 1);
+
+            let mut sums =
+                Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::zero(warp_row, warp_col);
+            let multiply = |conjugate_a: bool| {
+                let (mut oldest, mut free) = (0, SIZE.stages as u32 - 1);
                 #[unroll(never)]
                 for step in 0..product.terms.div_ceil(SIZE.depth) {
                     copy::wait::<{ SIZE.stages - 2 }>();
                     // The oldest stage is now whole, and every warp is done with the one before it.
                     block::sync();
-                    fetch(free, (step + SIZE.stages - 1) * SIZE.depth);
-                    #[unroll(never)]
-                    for part in 0..SIZE.depth / SIZE.unrolled {
-                        let (a, b) = &stages[oldest];
-                        sums.add(a, b, part * SIZE.unrolled, SIZE.unrolled, conjugate);
-                    }
-                    (oldest, free) = (
-                        if oldest as u32 + 1 == SIZE.stages as u32 {
-                            0
-                        } else {
-                            oldest + 1
-                        },
-                        oldest,
+                    fetch(free as usize, step + SIZE.stages - 1);
+                    sums.add(
+                        a.stage(oldest as usize),
+                        b.stage(oldest as usize),
+                        SIZE.depth,
+                        conjugate_a,
                     );
+                    free = oldest;
+                    oldest = if oldest + 1 == SIZE.stages as u32 {
+                        0
+                    } else {
+                        oldest + 1
+                    };
                 }
             };
             // A·conj(B) is the conjugate of conj(A)·B, so only A is ever conjugated in the loop.
@@ -144,19 +123,24 @@ pub mod product {
             }
             block::sync();
 
+            // The sums pass through shared memory, so that stores coalesce in either layout and the
+            // epilogue is compiled once.
+            let slabs: &mut [Slab<T, { SIZE.warp_rows }>; SIZE.threads() / warp::SIZE] =
+                a.scratch();
             let slab = &mut slabs[warp::index()];
             #[unroll(never)]
             for index in 0..SIZE.warp_cols / SLAB {
                 sums.slab(index, |row, col, sum| slab[col][row] = sum);
                 warp::sync();
-                let (row, col) = (
-                    corner.row + first_row,
-                    corner.col + first_col + index * SLAB,
-                );
-                finish(
+                let corner = Corner {
+                    batch,
+                    row: row + warp_row,
+                    col: col + warp_col + index * SLAB,
+                };
+                finish::<T, O, { SIZE.warp_rows }>(
                     slab,
                     c,
-                    Corner { batch, row, col },
+                    corner,
                     product.b.is_conjugated(),
                     epilogue,
                 );
@@ -176,21 +160,20 @@ pub mod product {
     }
 
     /// Marks go down each column of squares, then across, then through the batches.
-    fn mark_of(corner: Corner, rows: usize, cols: usize) -> usize {
-        let column = corner.batch * cols.div_ceil(MARK_SIZE) + corner.col / MARK_SIZE;
-        column * rows.div_ceil(MARK_SIZE) + corner.row / MARK_SIZE
+    fn mark_of<O>(corner: Corner, c: MatrixMut<O>) -> usize {
+        let column = corner.batch * c.cols().div_ceil(MARK_SIZE) + corner.col / MARK_SIZE;
+        column * c.rows().div_ceil(MARK_SIZE) + corner.row / MARK_SIZE
     }
 
     /// Passes a warp's slab through the epilogue, with neighbouring lanes on neighbouring outputs.
     #[unchecked]
-    unsafe fn finish<T, O, const PITCH: usize>(
-        slab: &[[Complex<T>; PITCH]; SLAB],
+    unsafe fn finish<T, O, const ROWS: usize>(
+        slab: &Slab<T, ROWS>,
         c: MatrixMut<O>,
         corner: Corner,
         conjugate: bool,
         epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
     ) {
-        const ROWS: usize = PITCH - 1;
         let start = c.batch_ptr(corner.batch) as *mut O;
         #[unroll(never)]
         for turn in 0..ROWS * SLAB / warp::SIZE {

@@ -1,7 +1,8 @@
+use super::panel_file::panel;
 use super::tiling;
 
 /// A warp's part of the output, in registers.
-#[crate::gpu_module(device_only, uses(tiling))]
+#[crate::gpu_module(device_only, uses(panel, tiling))]
 pub mod sums {
     /// The columns of the output that leave the registers together.
     pub const SLAB: usize = 8;
@@ -36,35 +37,40 @@ pub mod sums {
             }
         }
 
-        /// Adds `count` terms of two stages from `first` on, taking A's entries conjugated if asked.
+        /// Adds the `count` terms of two stages, taking A's entries conjugated if asked.
         ///
         /// # Safety
         /// The stages have those terms and the warp's lines, and all lanes call it together.
-        pub unsafe fn add<A, B>(
+        pub unsafe fn add(
             &mut self,
-            a: &A,
-            b: &B,
-            first: usize,
+            a: Stage<Complex<T>>,
+            b: Stage<Complex<T>>,
             count: usize,
             conjugate: bool,
         ) {
             #[unroll]
             for k in (0..count).step_by(Self::STEP) {
                 match ENGINE {
-                    Engine::Fma => self.add_by_fma(a, b, first + k, conjugate),
-                    Engine::Mma | Engine::HopperMma => self.add_by_mma(a, b, first + k, conjugate),
+                    Engine::Fma => self.add_by_fma(a, b, k, conjugate),
+                    Engine::Mma | Engine::HopperMma => self.add_by_mma(a, b, k, conjugate),
                 }
             }
         }
 
         /// A lane owns pairs of rows and of columns, so that one load brings two `Complex32`.
-        #[unchecked]
-        unsafe fn add_by_fma<A, B>(&mut self, a: &A, b: &B, k: usize, conjugate: bool) {
+        unsafe fn add_by_fma(
+            &mut self,
+            a: Stage<Complex<T>>,
+            b: Stage<Complex<T>>,
+            k: usize,
+            conjugate: bool,
+        ) {
             let (down, across) = seat();
+            let pair = |stage: Stage<_>, line| *(stage.at(line, k) as *const [Complex<T>; 2]);
             let left: [[Complex<T>; 2]; ROWS / 16] =
-                array::from_fn(|i| *a[k].chunk(self.first_row / 2 + down + 8 * i));
+                array::from_fn(|i| pair(a, self.first_row + 2 * down + 16 * i));
             let right: [[Complex<T>; 2]; COLS / 8] =
-                array::from_fn(|j| *b[k].chunk(self.first_col / 2 + across + 4 * j));
+                array::from_fn(|j| pair(b, self.first_col + 2 * across + 8 * j));
             for i in 0..ROWS / 8 {
                 let left = left[i / 2][i % 2].conj_if(conjugate);
                 for j in 0..COLS / 4 {
@@ -74,13 +80,18 @@ pub mod sums {
         }
 
         /// Four terms for each square of 8 × 8 sums.
-        #[unchecked]
-        unsafe fn add_by_mma<A, B>(&mut self, a: &A, b: &B, k: usize, conjugate: bool) {
+        unsafe fn add_by_mma(
+            &mut self,
+            a: Stage<Complex<T>>,
+            b: Stage<Complex<T>>,
+            k: usize,
+            conjugate: bool,
+        ) {
             let (down, across) = seat();
             let right: [Complex<T>; COLS / 8] =
-                array::from_fn(|j| b[k + across][self.first_col + down + 8 * j]);
+                array::from_fn(|j| *b.at(self.first_col + down + 8 * j, k + across));
             for i in 0..ROWS / 8 {
-                let left = a[k + across][self.first_row + down + 8 * i].conj_if(conjugate);
+                let left = (*a.at(self.first_row + down + 8 * i, k + across)).conj_if(conjugate);
                 for j in 0..COLS / 8 {
                     let sums = &mut self.own[i];
                     let pair = [sums[2 * j], sums[2 * j + 1]];

@@ -42,8 +42,6 @@ pub mod tiling {
         pub warp_cols: usize,
         /// How much of the inner dimension one stage of shared memory holds.
         pub depth: usize,
-        /// How much of that is multiplied in straight-line code.
-        pub unrolled: usize,
         /// The stages of the pipeline.
         pub stages: usize,
         /// The blocks that a multiprocessor has registers for.
@@ -53,31 +51,22 @@ pub mod tiling {
     impl Tiling {
         /// The sizes for entries of type `P`. Each fits in the 99 KiB of the smallest cards.
         pub const fn of<P>(engine: Engine, tile: Tile) -> Self {
-            let [
-                rows,
-                cols,
-                warp_rows,
-                warp_cols,
-                depth,
-                unrolled,
-                stages,
-                resident,
-            ] = match (size_of::<P>(), engine, tile) {
-                (8, _, Tile::Large) => [128, 128, 64, 32, 16, 4, 2, 1],
-                (8, _, Tile::Small) => [32, 64, 32, 16, 16, 4, 3, 4],
-                (_, Engine::Fma, Tile::Large) => [64, 64, 32, 16, 8, 2, 3, 2],
-                (_, Engine::Fma, Tile::Small) => [32, 32, 16, 16, 8, 2, 3, 4],
-                (_, Engine::Mma, Tile::Large) => [64, 64, 32, 32, 16, 8, 2, 2],
-                (_, Engine::HopperMma, Tile::Large) => [64, 64, 32, 32, 16, 16, 2, 2],
-                (_, _, Tile::Small) => [32, 32, 16, 16, 16, 16, 3, 4],
-            };
+            let [rows, cols, warp_rows, warp_cols, depth, stages, resident] =
+                match (size_of::<P>(), engine, tile) {
+                    (8, _, Tile::Large) => [128, 64, 64, 16, 16, 3, 2],
+                    (8, _, Tile::Small) => [64, 32, 64, 8, 16, 3, 4],
+                    (_, Engine::Fma, Tile::Large) => [64, 32, 32, 16, 8, 3, 2],
+                    (_, Engine::Fma, Tile::Small) => [32, 32, 16, 16, 8, 3, 3],
+                    (_, Engine::Mma, Tile::Large) => [64, 64, 32, 32, 16, 2, 2],
+                    (_, Engine::HopperMma, Tile::Large) => [64, 64, 16, 64, 16, 2, 2],
+                    (_, _, Tile::Small) => [32, 32, 16, 16, 16, 2, 3],
+                };
             Self {
                 rows,
                 cols,
                 warp_rows,
                 warp_cols,
                 depth,
-                unrolled,
                 stages,
                 resident,
             }
