@@ -1,7 +1,8 @@
 //! The device library: what kernels can call.
 //!
 //! Kernels need no `use` for it. The items of [`primitive`], [`number`], [`complex`] and [`view`]
-//! are in scope everywhere, and the other modules are by their names, as in `warp::sum(x)`.
+//! are in scope everywhere, and most other modules are by their names, as in `warp::sum(x)`. Those
+//! for writing products, such as [`epilogue`] and [`strip`], are listed in `uses(..)`.
 //! All of it is written in the kernel language.
 
 // An attribute cannot stand on a module in a file, so each file holds an inline one.
@@ -27,6 +28,8 @@ mod number_file;
 mod primitive_file;
 #[path = "shared.rs"]
 mod shared_file;
+#[path = "strip.rs"]
+mod strip_file;
 #[path = "thread.rs"]
 mod thread_file;
 #[path = "view.rs"]
@@ -45,6 +48,7 @@ pub use mma_file::mma;
 pub use number_file::number;
 pub use primitive_file::primitive;
 pub use shared_file::shared;
+pub use strip_file::strip;
 pub use thread_file::thread;
 pub use view_file::view;
 pub use warp_file::warp;

@@ -1,13 +1,12 @@
 use super::panel_file::panel;
 use super::sums_file::sums;
 use super::tiling;
-use crate::dsl::epilogue;
+use crate::dsl::{epilogue, strip};
 
 /// The tile loop of a complex matrix product, round any epilogue.
-#[crate::gpu_module(device_only, uses(epilogue, panel, sums, tiling))]
+#[crate::gpu_module(device_only, uses(epilogue, panel, strip, sums, tiling))]
 pub mod product {
-    /// Tiles are taken in bands of this many rows of tiles, so that the blocks running at one time
-    /// share their operands in the L2 cache.
+    /// The rows of tiles that are taken together.
     const BAND: usize = 8;
 
     /// A·B, and how to read it. Where the flags are constants, the kernel is specialised on them.
@@ -39,13 +38,6 @@ pub mod product {
         }
     }
 
-    /// A tile's batch, first row and first column.
-    struct Corner {
-        batch: usize,
-        row: usize,
-        col: usize,
-    }
-
     /// A few columns of a warp's sums, padded against bank conflicts.
     type Slab<T, const ROWS: usize> = [[Complex<T>; ROWS + 1]; SLAB];
 
@@ -73,7 +65,7 @@ pub mod product {
 
         let (down, across) = (c.rows().div_ceil(SIZE.rows), c.cols().div_ceil(SIZE.cols));
         for tile in (block::x()..down * across * c.batches()).step_by(grid::size()[0]) {
-            let (batch, row, col) = locate(tile, down, across);
+            let Corner { batch, row, col } = locate(tile, down, across, BAND);
             let (row, col) = (row * SIZE.rows, col * SIZE.cols);
             if !marks.is_empty() && marks[mark_of(Corner { batch, row, col }, c)] == 0 {
                 continue;
@@ -148,15 +140,6 @@ pub mod product {
             }
             block::sync();
         }
-    }
-
-    /// The batch of a tile, and its row and column among the `down` × `across` tiles.
-    #[unchecked]
-    unsafe fn locate(tile: usize, down: usize, across: usize) -> (usize, usize, usize) {
-        let (batch, within) = (tile / (down * across), tile % (down * across));
-        let (band, within) = (within / (BAND * across), within % (BAND * across));
-        let height = (down - band * BAND).min(BAND);
-        (batch, band * BAND + within % height, within / height)
     }
 
     /// Marks go down each column of squares, then across, then through the batches.
