@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod arguments;
+mod epilogue;
 mod harness;
 mod limits;
 mod ordering;

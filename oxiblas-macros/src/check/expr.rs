@@ -129,7 +129,20 @@ impl<'a> Checker<'_, 'a> {
             Named::Type(ty) if self.field_names(&ty).is_some_and(|names| names.is_empty()) => {
                 Ok(self.node(Kind::Zeroed, ty, span))
             }
-            _ => bail!(tokens, "expected a value here"),
+            Named::Module(module) => {
+                let mut items: Vec<_> = self
+                    .program
+                    .names_in(module)
+                    .map(|name| format!("`{name}`"))
+                    .collect();
+                items.sort_unstable();
+                bail!(
+                    tokens,
+                    "this is a module; name one of its items: {}",
+                    items.join(", ")
+                )
+            }
+            _ => bail!(tokens, "expected a value, found a type"),
         }
     }
 

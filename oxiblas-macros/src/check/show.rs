@@ -39,6 +39,7 @@ impl Checker<'_, '_> {
                     if mutable { "mut" } else { "const" },
                     list(&parts)
                 ),
+                Head::Adt(_) if let Some(alias) = self.alias_of(ty) => alias,
                 Head::Adt(id) if parts.is_empty() => self.program.adts[id].name.to_string(),
                 Head::Adt(id) => format!("{}<{}>", self.program.adts[id].name, list(&parts)),
                 Head::Fn => {
@@ -47,6 +48,29 @@ impl Checker<'_, '_> {
                 }
             },
         }
+    }
+
+    /// The library's name for a struct whose const arguments would mean nothing to the user.
+    fn alias_of(&self, ty: &Ty) -> Option<String> {
+        let ty = self.table.deep(ty);
+        let Head::Adt(id) = ty.head()? else {
+            return None;
+        };
+        let adt = &self.program.adts[id];
+        let module = self.program.sources[adt.module].name.as_str();
+        Some(match (module, adt.name.to_string().as_str(), ty.parts()) {
+            ("number", "Half", [Ty::Const(fraction)]) => {
+                if *fraction == 10 { "f16" } else { "bf16" }.into()
+            }
+            ("view", "View", [element, Ty::Const(matrix), Ty::Const(mutable)]) => {
+                let (kind, access) = (
+                    ["Vector", "Matrix"][*matrix as usize],
+                    ["Ref", "Mut"][*mutable as usize],
+                );
+                format!("{kind}{access}<{}>", self.show(element))
+            }
+            _ => return None,
+        })
     }
 
     /// Makes `found` the type `expected`, or says why the code at `tokens` is wrong.

@@ -82,12 +82,12 @@ impl<'a> Allocator<'a> {
             .map(|(index, register)| (flow.live_range(index, &register.mentions), index))
             .collect();
         ranges.sort_unstable();
-        // Both are split by width, narrow then wide.
-        let mut occupied = [BinaryHeap::new(), BinaryHeap::new()];
-        let mut free = [Vec::new(), Vec::new()];
+        // Both are split by how a row is laid out among the lanes: predicates, narrow, wide.
+        let mut occupied = [(); 3].map(|()| BinaryHeap::new());
+        let mut free = [(); 3].map(|()| Vec::new());
         for ((first, last), index) in ranges {
             let reg = &mut self.virtuals[index].reg;
-            let width = usize::from(reg.is_wide());
+            let width = usize::from(reg.bits > 1) + usize::from(reg.is_wide());
             while let Some(&Reverse((end, row))) = occupied[width].peek()
                 && end < first
             {
