@@ -13,6 +13,8 @@ pub struct Kernel {
     pub arch: Arch,
     /// The threads of a block along x, y and z.
     pub block: [u32; 3],
+    /// The blocks of a cluster along x, y and z, as the PTX requires them; 1 without clusters.
+    pub cluster: [u32; 3],
     /// The dynamic shared memory of a block.
     pub shared_bytes: u32,
     /// The arguments, in the order of the Rust signature.

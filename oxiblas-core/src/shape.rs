@@ -206,7 +206,7 @@ impl Shape {
     }
 
     /// The length of the contiguous columns or rows of one matrix, and their number.
-    fn lines(self) -> (usize, usize) {
+    pub fn lines(self) -> (usize, usize) {
         match self.layout {
             Layout::ColMajor => (self.rows, self.cols),
             Layout::RowMajor => (self.cols, self.rows),

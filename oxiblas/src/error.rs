@@ -46,6 +46,9 @@ pub enum Error {
     /// A view or a range does not fit its memory.
     #[error(transparent)]
     Shape(#[from] ShapeError),
+    /// A matrix or a tile does not suit a tensor map.
+    #[error(transparent)]
+    TensorMap(#[from] crate::TensorMapError),
     /// Two sizes that must be equal are not. `left` and `right` name them: "columns of a".
     #[error("{operation}: {left} ({left_value}) must equal {right} ({right_value})")]
     ShapeMismatch {
@@ -102,6 +105,15 @@ pub enum Error {
         kernel: &'static str,
         blocks: [usize; 3],
         limit: [u32; 3],
+    },
+    /// The grid does not consist of whole clusters.
+    #[error(
+        "kernel `{kernel}`: a grid of {blocks:?} blocks is no multiple of its cluster {cluster:?}"
+    )]
+    Cluster {
+        kernel: &'static str,
+        blocks: [usize; 3],
+        cluster: [u32; 3],
     },
     /// A launch has more or fewer arguments than its kernel.
     #[error("kernel `{kernel}` takes {expected} arguments, but got {found}")]

@@ -19,7 +19,7 @@ pub use epilogue::{Compiled, Epilogue};
 pub use error::{Error, Result};
 pub use memory::{
     Buffer, Matrix, MatrixList, MatrixListMut, MatrixMut, MatrixRef, PinnedBuffer, Scalar, Slice,
-    SliceMut, VectorMut, VectorRef,
+    SliceMut, Swizzle, TensorMap, TensorMapError, TensorMapMut, VectorMut, VectorRef,
 };
 pub use oxiblas_core::{
     Complex, Complex32, Complex64, ComplexTransform, Layout, Op, Shape, ShapeError, bf16, f16,

@@ -41,6 +41,7 @@ pub const BROKEN: Kernel = Kernel {
         exact: false,
     },
     block: [32, 1, 1],
+    cluster: [1, 1, 1],
     shared_bytes: 0,
     params: &[],
     checked: false,

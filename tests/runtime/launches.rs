@@ -179,6 +179,24 @@ fn a_kernel_beyond_the_card_is_refused() -> Result<()> {
 }
 
 #[test]
+fn a_grid_consists_of_whole_clusters() -> Result<()> {
+    static KERNEL: Kernel = Kernel {
+        cluster: [2, 1, 1],
+        ..BROKEN
+    };
+    let device = Device::auto()?;
+    // SAFETY: the kernel cannot be loaded, so it touches nothing.
+    let launch = |grid| unsafe { Launch::new(&KERNEL, device.as_stream()).submit(grid) };
+    assert_eq!(
+        refused!(launch(Grid::blocks(3)), Error::Cluster { .. }),
+        "kernel `broken`: a grid of [3, 1, 1] blocks is no multiple of its cluster [2, 1, 1]"
+    );
+    refused!(launch(Grid::blocks(4)), Error::Load { .. });
+    refused!(launch(Grid::covering(3 * 32)), Error::Load { .. });
+    Ok(())
+}
+
+#[test]
 fn arguments_are_held_against_the_descriptor() -> Result<()> {
     static KERNEL: Kernel = Kernel {
         params: &[

@@ -7,6 +7,7 @@ mod kernels;
 mod launches;
 mod memory;
 mod streams;
+mod tensor_maps;
 mod views;
 mod workspace;
 

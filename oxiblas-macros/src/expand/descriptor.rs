@@ -38,6 +38,7 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
             ptx: #text,
             arch: Arch { sm: #sm, exact: #exact },
             block: [#(#block),*],
+            cluster: [1, 1, 1],
             shared_bytes: #shared_bytes,
             params: &[#(#params),*],
             checked: #checked,

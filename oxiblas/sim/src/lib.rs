@@ -46,8 +46,10 @@ mod module;
 mod program;
 mod registers;
 mod syntax;
+mod tensor_map;
 
 pub use error::{Access, Fault, FaultKind, OutOfMemory, ParseError, Space};
 pub use launch::Launch;
 pub use memory::{Allocation, Memory};
-pub use module::Module;
+pub use module::{Module, param_offsets};
+pub use tensor_map::TiledTensor;

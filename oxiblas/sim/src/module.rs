@@ -5,6 +5,15 @@ use std::fmt;
 use crate::program::Program;
 use crate::{Fault, FaultKind, Launch, Memory, ParseError, decode, exec, syntax};
 
+/// Where each parameter of a module's entry starts in [`Launch::params`].
+///
+/// # Errors
+///
+/// If the PTX is malformed before the entry's body, which is not read.
+pub fn param_offsets(ptx: &str) -> Result<Vec<u32>, ParseError> {
+    syntax::parse_header(ptx).map(|header| header.param_offsets)
+}
+
 /// A decoded kernel, which any number of threads may run at once.
 pub struct Module(Program);
 

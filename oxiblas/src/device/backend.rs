@@ -4,10 +4,14 @@ use std::borrow::Cow;
 use std::time::Instant;
 
 use oxiblas_core::kernel::Kernel;
+use oxiblas_sim::TiledTensor;
 
 use super::cuda;
 use super::launch::KernelLaunch;
 use crate::Result;
+
+/// A tensor map, in the encoding of the device that made it.
+pub(crate) type EncodedTensor = [u8; TiledTensor::ENCODED_BYTES];
 
 /// One in-order stream of work on raw device addresses. No size that it is given is 0.
 pub(crate) trait Backend: Send + Sync {
@@ -25,6 +29,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// Loads the kernel's module, unless the device has it already.
     fn load(&self, kernel: &'static Kernel) -> Result<()>;
+
+    /// The tensor map of a valid tensor.
+    fn encode_tensor(&self, tensor: &TiledTensor) -> Result<EncodedTensor>;
 
     /// Starts a command.
     ///

@@ -47,7 +47,7 @@ impl Grid {
         Self(Size::Blocks(blocks.xyz()))
     }
 
-    /// The fewest of the kernel's blocks that have at least this many threads along each axis.
+    /// The fewest of the kernel's blocks, in whole clusters, that have at least this many threads along each axis.
     pub fn covering(threads: impl Extent) -> Self {
         Self(Size::Threads(threads.xyz()))
     }
@@ -56,9 +56,11 @@ impl Grid {
     pub(super) fn resolve(self, kernel: &Kernel) -> Result<Option<[u32; 3]>> {
         let blocks = match self.0 {
             Size::Blocks(blocks) => blocks,
-            Size::Threads(threads) => {
-                [0, 1, 2].map(|axis| threads[axis].div_ceil(kernel.block[axis] as usize))
-            }
+            Size::Threads(threads) => [0, 1, 2].map(|axis| {
+                let cluster = kernel.cluster[axis] as usize;
+                let clusters = threads[axis].div_ceil(kernel.block[axis] as usize * cluster);
+                clusters.saturating_mul(cluster)
+            }),
         };
         if blocks.contains(&0) {
             return Ok(None);
@@ -68,6 +70,13 @@ impl Grid {
                 kernel: kernel.name,
                 blocks,
                 limit: Self::LIMIT,
+            });
+        }
+        if (0..3).any(|axis| !blocks[axis].is_multiple_of(kernel.cluster[axis] as usize)) {
+            return Err(Error::Cluster {
+                kernel: kernel.name,
+                blocks,
+                cluster: kernel.cluster,
             });
         }
         Ok(Some(blocks.map(|count| count as u32)))

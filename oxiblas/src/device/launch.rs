@@ -35,7 +35,8 @@ use crate::{Error, Result};
 ///
 /// # Safety
 /// `write` must give exactly the scalars that a kernel expects of this type, and must pass memory
-/// only through the implementations for slices, views and [`Scalar`](crate::Scalar).
+/// only through the implementations for slices, views, tensor maps and
+/// [`Scalar`](crate::Scalar).
 pub unsafe trait KernelArg {
     /// Appends the value to the launch's parameters.
     fn write(&self, launch: &mut Launch<'_>);
@@ -45,7 +46,7 @@ pub unsafe trait KernelArg {
 pub struct Launch<'a> {
     kernel: &'static Kernel,
     stream: &'a Stream,
-    params: SmallVec<[u8; 512]>,
+    params: SmallVec<[u8; 1536]>,
     uses: SmallVec<[Use; 16]>,
     /// How many arguments are complete.
     arguments: usize,
@@ -129,10 +130,16 @@ impl<'a> Launch<'a> {
     /// Appends a number, aligned to its size.
     #[inline]
     pub(crate) fn scalar<S: Pod>(&mut self, value: S) {
-        while !self.params.len().is_multiple_of(size_of::<S>()) {
+        self.bytes(bytemuck::bytes_of(&value), size_of::<S>());
+    }
+
+    /// Appends bytes at the next multiple of `alignment`.
+    #[inline]
+    pub(crate) fn bytes(&mut self, bytes: &[u8], alignment: usize) {
+        while !self.params.len().is_multiple_of(alignment) {
             self.params.push(0);
         }
-        self.params.extend_from_slice(bytemuck::bytes_of(&value));
+        self.params.extend_from_slice(bytes);
     }
 
     /// Notes that the current argument points to `T`s, in the memory given if there is any.

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use oxiblas_core::kernel::{Kernel, Location};
-use oxiblas_sim::{Allocation, Fault, Memory, Module};
+use oxiblas_sim::{Allocation, Fault, Memory, Module, TiledTensor};
 
-use super::backend::{Backend, Command, Contents, Marker, Timing};
+use super::backend::{Backend, Command, Contents, EncodedTensor, Marker, Timing};
 use super::launch::KernelLaunch;
 use super::modules::ModuleCache;
 use super::{Card, lock};
@@ -158,6 +158,10 @@ impl Backend for Stream {
 
     fn load(&self, kernel: &'static Kernel) -> Result<()> {
         self.module(kernel).map(drop)
+    }
+
+    fn encode_tensor(&self, tensor: &TiledTensor) -> Result<EncodedTensor> {
+        Ok(tensor.encode())
     }
 
     unsafe fn run(&self, command: &Command<'_>) -> Result<()> {

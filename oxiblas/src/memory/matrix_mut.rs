@@ -16,7 +16,7 @@ use crate::{Result, Shape};
 /// No two entries share an element, and nothing else can borrow them.
 #[derive(Debug)]
 pub struct MatrixMut<'a, T: Pod> {
-    view: View<'a>,
+    pub(super) view: View<'a>,
     element: PhantomData<fn() -> T>,
 }
 

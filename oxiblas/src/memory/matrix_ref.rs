@@ -26,7 +26,7 @@ use crate::{Error, Op, Result, Shape};
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct MatrixRef<'a, T: Pod> {
-    view: View<'a>,
+    pub(super) view: View<'a>,
     element: PhantomData<fn() -> T>,
 }
 

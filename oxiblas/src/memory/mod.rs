@@ -9,6 +9,7 @@ mod matrix_ref;
 mod pinned;
 mod scalar;
 mod slice;
+mod tensor_map;
 mod transfer;
 mod vector;
 mod view;
@@ -21,6 +22,7 @@ pub use self::matrix_ref::MatrixRef;
 pub use self::pinned::PinnedBuffer;
 pub use self::scalar::Scalar;
 pub use self::slice::{Slice, SliceMut};
+pub use self::tensor_map::{Swizzle, TensorMap, TensorMapError, TensorMapMut};
 pub use self::vector::{VectorMut, VectorRef};
 use crate::{Error, Result};
 

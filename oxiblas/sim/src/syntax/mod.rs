@@ -6,7 +6,7 @@ mod types;
 
 use std::collections::HashMap;
 
-pub use parser::parse;
+pub use parser::{parse, parse_header};
 pub use types::{Kind, Type};
 
 /// What a launch must agree with.
@@ -17,6 +17,9 @@ pub struct Header {
     pub target: Target,
     pub required_block: Option<[u32; 3]>,
     pub max_block: Option<[u32; 3]>,
+    /// The blocks of a cluster along each axis.
+    pub cluster: Option<[u32; 3]>,
+    pub param_offsets: Vec<u32>,
     pub param_bytes: u32,
     pub local_bytes: u32,
 }

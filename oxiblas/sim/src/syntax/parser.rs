@@ -10,18 +10,21 @@ const MAX_DECLARED_BYTES: u64 = 512 << 10;
 type Parsed<T> = Result<T, ParseError>;
 
 pub fn parse(text: &str) -> Parsed<Entry<'_>> {
-    let entry = Entry {
-        header: Header::default(),
-        statements: Vec::new(),
-        scopes: vec![Scope::default()],
-    };
-    let mut parser = Parser {
-        tokens: Lexer::new(text),
-        entry,
-        scope: 0,
-    };
-    parser.module()?;
-    Ok(parser.entry)
+    let mut parser = Parser::new(text);
+    parser.header()?;
+    parser.body()?;
+    match parser.tokens.peek() {
+        "" => Ok(parser.entry),
+        _ => Err(parser
+            .tokens
+            .expected("the end of the module after its one entry")),
+    }
+}
+
+/// Parses up to the entry's body, so that `local_bytes` stays 0.
+pub fn parse_header(text: &str) -> Parsed<Header> {
+    let mut parser = Parser::new(text);
+    parser.header().map(|()| parser.entry.header)
 }
 
 struct Parser<'a> {
@@ -38,7 +41,20 @@ struct Variable<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn module(&mut self) -> Parsed<()> {
+    fn new(text: &'a str) -> Self {
+        let entry = Entry {
+            header: Header::default(),
+            statements: Vec::new(),
+            scopes: vec![Scope::default()],
+        };
+        Self {
+            tokens: Lexer::new(text),
+            entry,
+            scope: 0,
+        }
+    }
+
+    fn header(&mut self) -> Parsed<()> {
         self.tokens.expect(".version")?;
         self.tokens
             .take("a version", |token| token.parse::<f32>().ok())?;
@@ -62,14 +78,7 @@ impl<'a> Parser<'a> {
             self.declare(name, Symbol::Array { address: 0 })?;
             self.tokens.expect(";")?;
         }
-        self.signature()?;
-        self.body()?;
-        match self.tokens.peek() {
-            "" => Ok(()),
-            _ => Err(self
-                .tokens
-                .expected("the end of the module after its one entry")),
-        }
+        self.signature()
     }
 
     fn signature(&mut self) -> Parsed<()> {
@@ -78,10 +87,11 @@ impl<'a> Parser<'a> {
         self.tokens.expect(".entry")?;
         self.entry.header.name = self.tokens.name()?.to_owned();
         self.tokens.expect("(")?;
-        self.list(")", |parser| {
+        self.entry.header.param_offsets = self.list(")", |parser| {
             parser.tokens.expect(".param")?;
             let (name, offset) = parser.place_variable(|header| &mut header.param_bytes)?;
-            parser.declare(name, Symbol::Param { offset })
+            parser.declare(name, Symbol::Param { offset })?;
+            Ok(offset)
         })?;
         loop {
             if self.tokens.eat(".reqntid") {
@@ -90,7 +100,9 @@ impl<'a> Parser<'a> {
                 self.entry.header.max_block = Some(self.extents()?);
             } else if self.tokens.eat(".minnctapersm") || self.tokens.eat(".maxnreg") {
                 self.tokens.count()?;
-            } else {
+            } else if self.tokens.eat(".reqnctapercluster") {
+                self.entry.header.cluster = Some(self.extents()?);
+            } else if !self.tokens.eat(".explicitcluster") {
                 return Ok(());
             }
         }

@@ -5,6 +5,7 @@ mod graph;
 mod host;
 mod module;
 mod stream;
+mod tensor_map;
 
 use std::sync::{Arc, Mutex};
 

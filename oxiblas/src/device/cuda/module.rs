@@ -18,6 +18,11 @@ pub(super) struct Module {
     context: Arc<CudaContext>,
     handle: sys::CUmodule,
     pub function: sys::CUfunction,
+    /// Where each parameter starts among the packed ones, if they must be passed one by one.
+    ///
+    /// The driver aligns a tensor map within the card's constant bank, in which the parameters start
+    /// at an address that depends on the card. So only the driver can pack those.
+    pub separate_params: Option<Vec<u32>>,
 }
 
 // SAFETY: the driver's module and function handles may be used from any thread.
@@ -64,7 +69,12 @@ impl Module {
             context: context.clone(),
             handle,
             function: ptr::null_mut(),
+            separate_params: None,
         };
+        let offsets = || oxiblas_sim::param_offsets(kernel.ptx);
+        module.separate_params = (kernel.ptx.contains(".param .align 64").then(offsets))
+            .transpose()
+            .map_err(|error| refused(error.to_string()))?;
         // SAFETY: the module was just loaded.
         module.function = unsafe { result::module::get_function(handle, name) }
             .map_err(|error| refused(describe(error)))?;

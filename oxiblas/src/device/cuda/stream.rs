@@ -7,9 +7,11 @@ use std::sync::Arc;
 use cudarc::driver::result::{self, stream::StreamKind};
 use cudarc::driver::sys;
 use oxiblas_core::kernel::Kernel;
+use oxiblas_sim::TiledTensor;
+use smallvec::SmallVec;
 
-use super::{Event, Gpu, Module, OrFail, allocated};
-use crate::device::backend::{Backend, Command, Contents, Marker, Timing};
+use super::{Event, Gpu, Module, OrFail, allocated, tensor_map};
+use crate::device::backend::{Backend, Command, Contents, EncodedTensor, Marker, Timing};
 use crate::launch::KernelLaunch;
 use crate::{Error, Result};
 
@@ -67,7 +69,7 @@ impl Stream {
     /// As for [`Backend::run`].
     unsafe fn launch(&self, launch: &KernelLaunch<'_>) -> Result<()> {
         let on = self.bind()?;
-        let function = self.module(launch.kernel)?.function;
+        let module = self.module(launch.kernel)?;
         let mut size = launch.params.len();
         let mut packed = [
             PARAM_BUFFER_POINTER,
@@ -76,12 +78,22 @@ impl Stream {
             (&raw mut size).cast(),
             PARAM_END,
         ];
-        let extra = match launch.params.len() {
-            0 => ptr::null_mut(),
-            _ => packed.as_mut_ptr(),
+        let mut pointers = SmallVec::<[*mut c_void; 256]>::new();
+        let (unpacked, extra) = match &module.separate_params {
+            Some(offsets) => {
+                let pointer = |&offset| launch.params.as_ptr().wrapping_add(offset as usize);
+                pointers.extend(
+                    offsets
+                        .iter()
+                        .map(|offset| pointer(offset).cast_mut().cast()),
+                );
+                (pointers.as_mut_ptr(), ptr::null_mut())
+            }
+            None if launch.params.is_empty() => (ptr::null_mut(), ptr::null_mut()),
+            None => (ptr::null_mut(), packed.as_mut_ptr()),
         };
         let ([gx, gy, gz], [bx, by, bz]) = (launch.blocks, launch.kernel.block);
-        let (shared, unpacked) = (launch.kernel.shared_bytes, ptr::null_mut());
+        let (function, shared) = (module.function, launch.kernel.shared_bytes);
         // SAFETY: the cache keeps the function loaded, the driver copies the parameters before it
         // returns, and the caller answers for what they point to.
         unsafe {
@@ -135,6 +147,11 @@ impl Backend for Stream {
     fn load(&self, kernel: &'static Kernel) -> Result<()> {
         self.bind()?;
         self.module(kernel).map(drop)
+    }
+
+    fn encode_tensor(&self, tensor: &TiledTensor) -> Result<EncodedTensor> {
+        self.bind()?;
+        tensor_map::encode(tensor)
     }
 
     unsafe fn run(&self, command: &Command<'_>) -> Result<()> {
