@@ -68,6 +68,13 @@ both! { references: [u32; 3] -> [u32; 6] {
     }
 }}
 
+both! { mapped_references: [u32; 3] -> [u32; 2] {
+    pub fn f(input: [u32; 3]) -> [u32; 2] {
+        let ends = [0, 2].map(|at: usize| &input[at]);
+        ends.map(|end| *end ^ input[1])
+    }
+}}
+
 both! { structs: [i32; 4] -> [i64; 6] {
     #[derive(Clone, Copy, PartialEq)]
     struct Mixed { flag: bool, small: i8, wide: i64, pair: (u16, f32) }
