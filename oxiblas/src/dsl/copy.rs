@@ -31,6 +31,17 @@ pub mod copy {
         }
     }
 
+    /// Starts filling 16 bytes: the first `bytes` of them from `from`, and the rest with zeros.
+    ///
+    /// # Safety
+    /// Both addresses are multiples of 16, and `bytes`, which is at most 16, can be read.
+    pub unsafe fn start_padded<T>(to: *mut T, from: *const T, bytes: u32) {
+        ptx!(
+            "cp.async.cg.shared.global.L2::128B {to:shared}, {from:global}, 16, {bytes};",
+            sm_80
+        );
+    }
+
     /// Makes a group of the copies started since the last one. It may be empty.
     pub fn commit() {
         // SAFETY: it touches no memory.

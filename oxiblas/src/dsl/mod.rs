@@ -18,16 +18,22 @@ mod complex_file;
 mod copy_file;
 #[path = "epilogue.rs"]
 mod epilogue_file;
+#[path = "fragment.rs"]
+mod fragment_file;
 #[path = "grid.rs"]
 mod grid_file;
 #[path = "mma.rs"]
 mod mma_file;
 #[path = "number.rs"]
 mod number_file;
+#[path = "pipeline.rs"]
+mod pipeline_file;
 #[path = "primitive.rs"]
 mod primitive_file;
 #[path = "shared.rs"]
 mod shared_file;
+#[path = "stages.rs"]
+mod stages_file;
 #[path = "strip.rs"]
 mod strip_file;
 #[path = "thread.rs"]
@@ -43,9 +49,11 @@ pub use block_file::block;
 pub use complex_file::complex;
 pub use copy_file::copy;
 pub use epilogue_file::epilogue;
+pub use fragment_file::fragment;
 pub use grid_file::grid;
 pub use mma_file::mma;
 pub use number_file::number;
+pub use pipeline_file::pipeline;
 pub use primitive_file::primitive;
 pub use shared_file::shared;
 pub use strip_file::strip;
