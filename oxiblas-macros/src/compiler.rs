@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use syn::{Error, Result};
 
 use crate::check::{Checker, Env};
-use crate::program::{AdtKind, Program};
+use crate::program::{AdtKind, Program, has_attribute};
 use crate::scalar::Scalar;
 use crate::shape::{Form, Layout, Shape};
 use crate::tree::{Body, Instance};
@@ -143,6 +143,16 @@ impl<'a> Compiler<'a> {
             Head::Fn => Layout::opaque(Form::Function),
             Head::Adt(id) => match self.program.adts[id].kind {
                 AdtKind::Enum(_) => Layout::scalar(Scalar::U32),
+                AdtKind::Struct(item)
+                    if has_attribute(&item.attrs, "tensor_map") && !parts.is_empty() =>
+                {
+                    Layout::record(
+                        vec![Layout::opaque(Form::TensorMap(
+                            self.shape(&parts[0], span)?,
+                        ))],
+                        1,
+                    )
+                }
                 AdtKind::Struct(item) => {
                     let fields = Checker::field_types(self, id, parts)?;
                     Layout::record(self.sized(&fields, span)?, requested_align(item)?)

@@ -28,3 +28,5 @@ pub const THREADS: [u32; 3] = [1024, 1024, 64];
 pub const CHECKS: usize = u16::MAX as usize - 1;
 /// Blocks on one multiprocessor.
 pub const RESIDENT_BLOCKS: u32 = 32;
+/// Blocks of a cluster.
+pub const CLUSTER: u32 = 8;

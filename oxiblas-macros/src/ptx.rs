@@ -5,7 +5,7 @@ use std::fmt::Write;
 use proc_macro2::Span;
 
 use crate::ir::{Access, Class, Cmp, Inst, Label, Op, Operand, Piece, Pure, Reg, Sign, Space};
-use crate::lower::Lowered;
+use crate::lower::{Lowered, Part};
 
 /// A loop looks at the fault record once in this many trips.
 const POLL_PERIOD: u32 = 1024;
@@ -66,10 +66,17 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn head(&self, name: &str) -> String {
         let kernel = self.kernel;
-        let mut params: Vec<String> = (kernel.abi.scalars.iter().enumerate())
-            .map(|(index, (scalar, _))| {
-                format!("\n    .param .{} {}", scalar.ptx(), self.param(index))
-            })
+        let mut params: Vec<String> = (kernel.abi.parts.iter().enumerate())
+            .map(
+                |(index, (part, _))| match (part, part.size_and_align(), self.param(index)) {
+                    (Part::Scalar(scalar), _, name) => {
+                        format!("\n    .param .{} {name}", scalar.ptx())
+                    }
+                    (Part::TensorMap, (size, align), name) => {
+                        format!("\n    .param .align {align} .b8 {name}[{size}]")
+                    }
+                },
+            )
             .collect();
         let mut locals: Vec<String> = (REGISTERS.iter().zip(self.counts))
             .filter(|(_, count)| *count > 0)
@@ -115,6 +122,13 @@ impl Printer<'_> {
         if let Some(blocks) = kernel.block.resident {
             let _ = writeln!(text, ".minnctapersm {blocks}");
         }
+        if kernel.block.cluster > 1 {
+            let _ = writeln!(
+                text,
+                ".explicitcluster\n.reqnctapercluster {}, 1, 1",
+                kernel.block.cluster
+            );
+        }
         text += "{\n";
         for line in locals {
             let _ = writeln!(text, "    {line}");
@@ -124,7 +138,7 @@ impl Printer<'_> {
 
     /// The number keeps the name apart from PTX's own words and from other parameters.
     fn param(&self, index: usize) -> String {
-        format!("p{index}_{}", self.kernel.abi.scalars[index].1)
+        format!("p{index}_{}", self.kernel.abi.parts[index].1)
     }
 
     fn emit(&mut self, line: &str) {
@@ -181,10 +195,19 @@ impl Printer<'_> {
                 defs[0],
                 args[0]
             ),
-            Op::Param(index) => {
-                let ty = self.kernel.abi.scalars[*index].0.ptx();
-                format!("ld.param.{ty} {}, [{}]", defs[0], self.param(*index))
-            }
+            Op::Param(index) => match (
+                self.kernel.abi.parts[*index].0,
+                &defs[0],
+                self.param(*index),
+            ) {
+                (Part::Scalar(scalar), def, name) => {
+                    format!("ld.param.{} {def}, [{name}]", scalar.ptx())
+                }
+                (Part::TensorMap, def, name) => {
+                    self.emit(&format!("mov.b64 {def}, {name};"));
+                    format!("cvta.param.u64 {def}, {def}")
+                }
+            },
             Op::Base(space) => format!("mov.u32 {}, ${}", defs[0], space.name()),
             Op::Load(access) => {
                 let (ty, values) = (access_type(access, defs.len()), vector(&defs));

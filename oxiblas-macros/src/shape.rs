@@ -35,6 +35,8 @@ pub enum Form {
         mutable: bool,
     },
     Function,
+    /// A tensor map over such elements: 128 bytes among the parameters, and one leaf for their address.
+    TensorMap(Shape),
 }
 
 #[derive(Debug)]

@@ -240,6 +240,8 @@ pub enum Show {
     Value,
     Type,
     Space,
+    /// The registers of a variable, which are read and written.
+    InPlace,
     /// A reference that must lead to this memory.
     AddressIn(Space),
 }

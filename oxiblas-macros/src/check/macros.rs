@@ -154,11 +154,12 @@ impl<'a> Checker<'_, 'a> {
                 None => (hole, Show::Value),
                 Some((path, "type")) => (path, Show::Type),
                 Some((path, "space")) => (path, Show::Space),
+                Some((path, "mut")) => (path, Show::InPlace),
                 Some((path, "global")) => (path, Show::AddressIn(Space::Global)),
                 Some((path, "shared")) => (path, Show::AddressIn(Space::Shared)),
                 Some(_) => {
                     return Err(malformed(
-                        "the modifiers are `:type`, `:space`, `:global` and `:shared`",
+                        "the modifiers are `:mut`, `:type`, `:space`, `:global` and `:shared`",
                     ));
                 }
             };

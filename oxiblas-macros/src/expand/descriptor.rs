@@ -19,6 +19,7 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
         let (name, end, element_size) = (&param.name, param.end, param.element_size);
         quote!(Param { name: #name, end: #end, element_size: #element_size })
     });
+    let cluster = kernel.block.cluster;
     let checked = !kernel.checks.is_empty();
     let checks = kernel.checks.iter().map(|&(kind, span)| {
         let (kind, (file, line)) = (format_ident!("{}", format!("{kind:?}")), position(span));
@@ -38,7 +39,7 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
             ptx: #text,
             arch: Arch { sm: #sm, exact: #exact },
             block: [#(#block),*],
-            cluster: [1, 1, 1],
+            cluster: [#cluster, 1, 1],
             shared_bytes: #shared_bytes,
             params: &[#(#params),*],
             checked: #checked,

@@ -19,8 +19,9 @@ use crate::program::Source;
 const PRELUDE: [&str; 4] = ["primitive", "number", "complex", "view"];
 
 /// Those whose names are. Each is fetched only where a path starts with it.
-const LIBRARY: [&str; 9] = [
-    "array", "atomic", "block", "copy", "grid", "mma", "shared", "thread", "warp",
+const LIBRARY: &[&str] = &[
+    "array", "atomic", "block", "cluster", "copy", "grid", "mbarrier", "mma", "shared", "thread",
+    "tma", "warp", "wgmma",
 ];
 
 const KINDS: [Kind; 3] = [Kind::Kernel, Kind::Module, Kind::Epilogue];
@@ -60,7 +61,7 @@ pub fn library_mentions(tokens: TokenStream) -> Vec<Ident> {
                 (TokenTree::Punct(punct), Some(TokenTree::Ident(name)))
                     if punct.as_char() == ':' && punct.spacing() == proc_macro2::Spacing::Joint =>
                 {
-                    found.extend(LIBRARY.into_iter().find(|known| name == known));
+                    found.extend(LIBRARY.iter().copied().find(|known| name == known));
                 }
                 _ => {}
             }

@@ -15,6 +15,7 @@ pub struct Options {
     pub lists: Vec<(Ident, TokenStream)>,
     pub threads: Option<Expr>,
     pub min_blocks: Option<Expr>,
+    pub cluster: Option<Expr>,
     pub only: Option<Expr>,
     pub uses: Vec<Path>,
     pub track_caller: bool,
@@ -64,6 +65,7 @@ impl Options {
             ),
             ("threads", Kind::Kernel) => &mut self.threads,
             ("min_blocks", Kind::Kernel) => &mut self.min_blocks,
+            ("cluster", Kind::Kernel) => &mut self.cluster,
             ("only", _) => &mut self.only,
             _ if input.peek(Token![=]) && input.peek2(syn::token::Bracket) => {
                 input.parse::<Token![=]>()?;
@@ -76,7 +78,7 @@ impl Options {
             }
             (_, Kind::Kernel) => bail!(
                 name,
-                "expected `{name} = [..]` for a generic parameter, or `threads`, `min_blocks`, `only` or `uses(..)`"
+                "expected `{name} = [..]` for a generic parameter, or `threads`, `min_blocks`, `cluster`, `only` or `uses(..)`"
             ),
             (_, Kind::Epilogue) => bail!(
                 name,

@@ -262,5 +262,13 @@ pub fn block<'a>(
         .as_ref()
         .map(|expr| count(expr, limits::RESIDENT_BLOCKS))
         .transpose()?;
-    Ok(Block { threads, resident })
+    let cluster = options
+        .cluster
+        .as_ref()
+        .map_or(Ok(1), |expr| count(expr, limits::CLUSTER))?;
+    Ok(Block {
+        threads,
+        resident,
+        cluster,
+    })
 }

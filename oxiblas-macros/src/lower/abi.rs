@@ -5,7 +5,7 @@ use syn::{Error, Result};
 
 use super::Lowerer;
 use super::value::{Leaf, Pointer, Value};
-use crate::ir::{Op, Operand, Space};
+use crate::ir::{Class, Op, Operand, Space};
 use crate::limits;
 use crate::scalar::Scalar;
 use crate::shape::Form;
@@ -14,9 +14,24 @@ use crate::tree::Body;
 #[derive(Default)]
 pub struct Abi {
     /// The entry's parameters, each with the name of the argument that it is part of.
-    pub scalars: Vec<(Scalar, String)>,
+    pub parts: Vec<(Part, String)>,
     pub params: Vec<Param>,
     bytes: u64,
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    Scalar(Scalar),
+    TensorMap,
+}
+
+impl Part {
+    pub fn size_and_align(self) -> (u64, u64) {
+        match self {
+            Self::Scalar(scalar) => (scalar.size(), scalar.size()),
+            Self::TensorMap => (128, 64),
+        }
+    }
 }
 
 /// The fields of `oxiblas::kernel::Param`.
@@ -55,7 +70,7 @@ impl Lowerer<'_, '_> {
                     } else {
                         *scalar
                     };
-                    let word = self.parameter(&mut abi, name, stored, 0);
+                    let word = self.parameter(&mut abi, name, Part::Scalar(stored), 0);
                     value.push(Leaf::Scalar(self.unpack(word, stored, *scalar, 0)));
                 }
                 Form::Pointer {
@@ -69,7 +84,7 @@ impl Lowerer<'_, '_> {
                     let address = self.parameter(
                         &mut abi,
                         name,
-                        Scalar::U64,
+                        Part::Scalar(Scalar::U64),
                         element.element_align().ilog2(),
                     );
                     value.push(
@@ -79,10 +94,18 @@ impl Lowerer<'_, '_> {
                         }
                         .into(),
                     );
-                    value.extend(
-                        (!raw)
-                            .then(|| Leaf::Scalar(self.parameter(&mut abi, name, Scalar::U64, 0))),
-                    );
+                    value.extend((!raw).then(|| {
+                        Leaf::Scalar(self.parameter(&mut abi, name, Part::Scalar(Scalar::U64), 0))
+                    }));
+                }
+                Form::TensorMap(element) => {
+                    element_size = element.size as u32;
+                    value.push(Leaf::Scalar(self.parameter(
+                        &mut abi,
+                        name,
+                        Part::TensorMap,
+                        0,
+                    )));
                 }
                 _ => passable = false,
             });
@@ -104,15 +127,18 @@ impl Lowerer<'_, '_> {
         Ok((abi, args))
     }
 
-    fn parameter(&mut self, abi: &mut Abi, name: &str, scalar: Scalar, zeros: u32) -> Operand {
-        abi.bytes = abi.bytes.next_multiple_of(scalar.size()) + scalar.size();
-        abi.scalars.push((
-            scalar,
-            name.chars()
-                .filter(|c| c.is_ascii_alphanumeric() || *c == '_')
-                .collect(),
-        ));
+    fn parameter(&mut self, abi: &mut Abi, name: &str, part: Part, zeros: u32) -> Operand {
+        let (size, align) = part.size_and_align();
+        abi.bytes = abi.bytes.next_multiple_of(align) + size;
+        let legal = name
+            .chars()
+            .filter(|c| c.is_ascii_alphanumeric() || *c == '_');
+        abi.parts.push((part, legal.collect()));
+        let class = match part {
+            Part::Scalar(scalar) => scalar.class(),
+            Part::TensorMap => Class::B64,
+        };
         self.builder
-            .input(Op::Param(abi.scalars.len() - 1), scalar.class(), zeros)
+            .input(Op::Param(abi.parts.len() - 1), class, zeros)
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
-use super::value::{Leaf, Value, zeros};
+use super::value::{Leaf, Place, Value, zeros};
 use super::{Flow, Frame, Lowerer, fail};
 use crate::ir::{self, Class, Inst, Op, Operand, Piece, Pure, Reg, Space};
 use crate::shape::{Form, Layout};
@@ -14,6 +14,8 @@ use crate::tree::{Fragment, Inline, Show};
 struct Filled {
     pieces: Vec<Piece>,
     args: Vec<Operand>,
+    /// Those of the arguments that are written too.
+    written: Vec<Reg>,
     /// Whether every reference among the operands passed its checks.
     guard: Operand,
 }
@@ -60,6 +62,7 @@ impl Lowerer<'_, '_> {
         let mut filled = Filled {
             pieces: Vec::new(),
             args: Vec::new(),
+            written: Vec::new(),
             guard: Operand::TRUE,
         };
         let mut statements = 0;
@@ -99,8 +102,15 @@ impl Lowerer<'_, '_> {
         let Filled {
             pieces,
             args,
+            written,
             guard,
         } = filled;
+        if !written.is_empty() && (inline.pure || guard != Operand::TRUE) {
+            return fail(
+                span,
+                "PTX with a `:mut` operand cannot be `pure`, or take a reference that is checked at run time",
+            );
+        }
         let instruction = ir::Inline {
             pieces,
             pure: inline.pure,
@@ -130,7 +140,11 @@ impl Lowerer<'_, '_> {
         let single = instruction.single;
         let inst = Inst {
             source: Some(span),
-            ..Inst::new(Op::Inline(Rc::new(instruction)), defs.clone(), args)
+            ..Inst::new(
+                Op::Inline(Rc::new(instruction)),
+                [&defs[..], &written].concat(),
+                args,
+            )
         };
         if single {
             self.builder.push_if(guard, true, inst);
@@ -158,6 +172,23 @@ impl Lowerer<'_, '_> {
         if let (Form::Pointer { target, .. }, Some(leaves)) = (&shape.form, leaves) {
             if show == Show::Type {
                 return self.fill(filled, target, 0, None, show, span);
+            }
+            if show == Show::InPlace {
+                let (Place::Cells { variable, leaf }, true) = (leaves[0].place(), target.plain)
+                else {
+                    return fail(
+                        span,
+                        "in this PTX: a `:mut` operand refers to numbers in a variable, at constant indices",
+                    );
+                };
+                let mut pieces = Vec::new();
+                for leaf in leaf..leaf + target.leaves {
+                    let reg = self.lend_register(variable, leaf, span)?;
+                    filled.written.push(reg);
+                    pieces.push(filled.arg(Operand::Reg(reg)));
+                }
+                filled.list(pieces, !matches!(target.form, Form::Scalar(_)));
+                return Ok(());
             }
             let pointer = self.address_of(leaves[0].place(), span)?;
             match (show, pointer.space) {

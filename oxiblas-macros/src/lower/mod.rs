@@ -24,7 +24,7 @@ use std::rc::Rc;
 use proc_macro2::Span;
 use syn::Error;
 
-pub use abi::Abi;
+pub use abi::{Abi, Part};
 pub use checks::CheckKind;
 use control::Region;
 use storage::{Needs, Variable};
@@ -44,6 +44,8 @@ pub struct Block {
     pub threads: [u32; 3],
     /// How many blocks a multiprocessor should have registers for.
     pub resident: Option<u32>,
+    /// The blocks of a cluster, along x.
+    pub cluster: u32,
 }
 
 /// The shared or local memory of a kernel.
@@ -222,6 +224,11 @@ pub fn kernel(
             checks,
             ..
         } = lowerer;
+        let arch = if block.cluster > 1 {
+            arch.max(Arch::Sm90)
+        } else {
+            arch
+        };
         let mut code = builder.finish();
         code.optimise();
         return Ok(Lowered {

@@ -129,6 +129,17 @@ impl Lowerer<'_, '_> {
         self.write_cell(variable, leaf, value, span)
     }
 
+    /// The register of a leaf, for an instruction that writes it.
+    pub(super) fn lend_register(&mut self, variable: usize, leaf: usize, span: Span) -> Flow<Reg> {
+        self.give_register(variable, leaf, span)?;
+        let Cell::Register { reg, known, .. } = &mut self.variables[variable].cells[leaf] else {
+            unreachable!("it was given one above")
+        };
+        *known = None;
+        self.writes += 1;
+        Ok(*reg)
+    }
+
     /// The address of a place. For a variable that has none yet, it is a stand-in until the next pass.
     pub(super) fn address_of(&mut self, place: Place, span: Span) -> Flow<Pointer> {
         let variable = match place {

@@ -12,6 +12,8 @@ mod array_file;
 mod atomic_file;
 #[path = "block.rs"]
 mod block_file;
+#[path = "cluster.rs"]
+mod cluster_file;
 #[path = "complex.rs"]
 mod complex_file;
 #[path = "copy.rs"]
@@ -22,6 +24,10 @@ mod epilogue_file;
 mod fragment_file;
 #[path = "grid.rs"]
 mod grid_file;
+#[path = "hopper.rs"]
+mod hopper_file;
+#[path = "mbarrier.rs"]
+mod mbarrier_file;
 #[path = "mma.rs"]
 mod mma_file;
 #[path = "number.rs"]
@@ -38,19 +44,26 @@ mod stages_file;
 mod strip_file;
 #[path = "thread.rs"]
 mod thread_file;
+#[path = "tma.rs"]
+mod tma_file;
 #[path = "view.rs"]
 mod view_file;
 #[path = "warp.rs"]
 mod warp_file;
+#[path = "wgmma.rs"]
+mod wgmma_file;
 
 pub use array_file::array;
 pub use atomic_file::atomic;
 pub use block_file::block;
+pub use cluster_file::cluster;
 pub use complex_file::complex;
 pub use copy_file::copy;
 pub use epilogue_file::epilogue;
 pub use fragment_file::fragment;
 pub use grid_file::grid;
+pub use hopper_file::hopper;
+pub use mbarrier_file::mbarrier;
 pub use mma_file::mma;
 pub use number_file::number;
 pub use pipeline_file::pipeline;
@@ -58,14 +71,16 @@ pub use primitive_file::primitive;
 pub use shared_file::shared;
 pub use strip_file::strip;
 pub use thread_file::thread;
+pub use tma_file::tma;
 pub use view_file::view;
 pub use warp_file::warp;
+pub use wgmma_file::wgmma;
 
 /// The host's types that kernels know without an import, for the host's copy of a module.
 #[doc(hidden)]
 pub mod host_names {
     pub use crate::{
         Complex, Complex32, Complex64, ComplexTransform, Layout, MatrixMut, MatrixRef, Op, Real,
-        Scalar, VectorMut, VectorRef, bf16, f16,
+        Scalar, TensorMap, TensorMapMut, VectorMut, VectorRef, bf16, f16,
     };
 }

@@ -189,6 +189,20 @@ pub mod view {
         }
     }
 
+    /// What `tma` copies tiles through. Use it by the two names below.
+    #[tensor_map]
+    pub struct Map<T, const MUTABLE: bool>(u64);
+
+    pub type TensorMap<T> = Map<T, false>;
+    pub type TensorMapMut<T> = Map<T, true>;
+
+    impl<T, const MUTABLE: bool> Map<T, MUTABLE> {
+        /// The address that instructions take.
+        pub fn descriptor(self) -> u64 {
+            self.0
+        }
+    }
+
     /// A value from the host, or one in device memory.
     pub struct Scalar<T> {
         value: T,
