@@ -15,7 +15,8 @@ struct Arguments {
 fn main() -> anyhow::Result<()> {
     let Arguments { folder } = Arguments::parse();
     std::fs::create_dir_all(&folder)?;
-    for kernel in oxiblas::dense::gemm::kernels() {
+    let dense = oxiblas::dense::gemm::kernels().iter();
+    for kernel in dense.chain(oxiblas::planar::kernels()) {
         std::fs::write(folder.join(kernel.name).with_extension("ptx"), kernel.ptx)?;
     }
     Ok(())

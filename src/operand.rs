@@ -1,5 +1,7 @@
 //! Matrices laid out in device memory in every way that a view can describe.
 
+pub mod planar;
+
 use oxiblas::{
     AsStream, Buffer, Complex, Device, Layout, MatrixList, MatrixListMut, MatrixMut, MatrixRef, Op,
     Real, Result, Shape,

@@ -94,6 +94,16 @@ impl Reference {
         error.re.abs() <= bound.re && error.im.abs() <= bound.im
     }
 
+    /// The same for sums on half-precision tensor cores, which may be off by twice as much, and
+    /// which are then rounded with a relative error of `output_roundoff`.
+    pub fn admits_truncated(&self, computed: Complex<f32>, output_roundoff: f64) -> bool {
+        let (error, value) = (self.error(computed), self.value());
+        let bound = self.part_scale * (2.0 * self.allowance() * roundoff::<f32>());
+        let rounded = |bound: f64, value: f64| bound + output_roundoff * (value.abs() + bound);
+        error.re.abs() <= rounded(bound.re, value.re)
+            && error.im.abs() <= rounded(bound.im, value.im)
+    }
+
     /// The modulus of the error, in units of u·(|alpha|·|A||B| + |beta|·|C|).
     pub fn error_units<T: Real>(&self, computed: Complex<T>) -> f64 {
         let unit = roundoff::<T>() * self.modulus_scale;

@@ -6,6 +6,7 @@ use bytemuck::Pod;
 
 use crate::Result;
 use crate::dense::gemm::{Engine, Tile};
+use crate::dense::planar::Variant;
 use crate::kernel::Kernel;
 use crate::launch::KernelArg;
 
@@ -22,34 +23,47 @@ pub trait Epilogue: Kernels {
 /// What operations need of an [`Epilogue`]. It cannot be named, and so not implemented, outside.
 pub trait Kernels {
     fn gemm(&self, engine: Engine, tile: Tile) -> Result<&'static Kernel>;
+    fn planar(&self, variant: Variant) -> Result<&'static Kernel>;
     fn arguments(&self) -> &impl KernelArg;
 }
 
 /// The one [`Epilogue`].
 #[doc(hidden)]
-pub struct Compiled<P, O, F, A> {
+pub struct Compiled<P, O, F, G, A> {
     find: F,
+    find_planar: G,
     arguments: A,
     types: PhantomData<fn(P) -> O>,
 }
 
-impl<P, O, F: Fn(Engine, Tile) -> Result<&'static Kernel>, A> Compiled<P, O, F, A> {
+impl<P, O, F, G, A> Compiled<P, O, F, G, A>
+where
+    F: Fn(Engine, Tile) -> Result<&'static Kernel>,
+    G: Fn(Variant) -> Result<&'static Kernel>,
+{
     /// # Safety
-    /// `find` gives the kernels that `#[gpu_epilogue]` compiled for `P`, `O` and `A`.
-    pub unsafe fn new(find: F, arguments: A) -> Self {
+    /// The functions give the kernels that `#[gpu_epilogue]` compiled for `P`, `O` and `A`.
+    pub unsafe fn new(find: F, find_planar: G, arguments: A) -> Self {
         Self {
             find,
+            find_planar,
             arguments,
             types: PhantomData,
         }
     }
 }
 
-impl<P, O, F: Fn(Engine, Tile) -> Result<&'static Kernel>, A: KernelArg> Kernels
-    for Compiled<P, O, F, A>
+impl<P, O, F, G, A: KernelArg> Kernels for Compiled<P, O, F, G, A>
+where
+    F: Fn(Engine, Tile) -> Result<&'static Kernel>,
+    G: Fn(Variant) -> Result<&'static Kernel>,
 {
     fn gemm(&self, engine: Engine, tile: Tile) -> Result<&'static Kernel> {
         (self.find)(engine, tile)
+    }
+
+    fn planar(&self, variant: Variant) -> Result<&'static Kernel> {
+        (self.find_planar)(variant)
     }
 
     fn arguments(&self) -> &impl KernelArg {
@@ -57,7 +71,7 @@ impl<P, O, F: Fn(Engine, Tile) -> Result<&'static Kernel>, A: KernelArg> Kernels
     }
 }
 
-impl<P, O: Pod, F, A> Epilogue for Compiled<P, O, F, A>
+impl<P, O: Pod, F, G, A> Epilogue for Compiled<P, O, F, G, A>
 where
     Self: Kernels,
 {

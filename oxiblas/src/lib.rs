@@ -12,14 +12,16 @@ mod memory;
 
 pub use bytemuck;
 pub use dense::gemm::{Gemm, gemm};
+pub use dense::planar::{self, PlanarGemm};
 pub use device::{
     AsStream, Card, Device, Event, Extent, Graph, Grid, SimulatorFault, Stream, Workspace, launch,
 };
 pub use epilogue::{Compiled, Epilogue};
 pub use error::{Error, Result};
 pub use memory::{
-    Buffer, Matrix, MatrixList, MatrixListMut, MatrixMut, MatrixRef, PinnedBuffer, Scalar, Slice,
-    SliceMut, Swizzle, TensorMap, TensorMapError, TensorMapMut, VectorMut, VectorRef,
+    Buffer, Matrix, MatrixList, MatrixListMut, MatrixMut, MatrixRef, PinnedBuffer, PlanarMatrix,
+    PlanarMut, PlanarRef, Scalar, Slice, SliceMut, Swizzle, TensorMap, TensorMapError,
+    TensorMapMut, VectorMut, VectorRef,
 };
 pub use oxiblas_core::{
     Complex, Complex32, Complex64, ComplexTransform, Layout, Op, Shape, ShapeError, bf16, f16,

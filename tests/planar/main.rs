@@ -1,4 +1,9 @@
 //! Tensor-core layers and planar complex products, on `Device::auto()`.
 
+mod contract;
+mod conversions;
+mod epilogues;
 mod fragments;
+mod harness;
 mod main_loop;
+mod products;

@@ -8,7 +8,7 @@ use syn::{
 
 use super::gather::Job;
 use super::launcher::{Parameters, own};
-use super::{kernel, oxiblas};
+use super::{kernel, oxiblas, planar};
 use crate::diagnostic::bail;
 
 /// The modules that the wrapper is written in terms of.
@@ -83,12 +83,19 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         &inner.sig.ident,
         crate::check::parameters(&epilogue.sig.generics).map(|(name, _)| name),
     );
+    let call = quote!(#inner_name::<#(#generics),*>(entry, #(#names),*));
+    let wrapped = planar::Wrapped {
+        epilogue: &epilogue,
+        inner: &inner,
+        entry_types: [product, output],
+        arguments: [&pattern, &types],
+        call: &call,
+    };
+    let (planar_kernels, planar_finder) = planar::expand(job, &wrapped)?;
     let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>
         unsafe fn #name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, marks: &[u8], epilogue: #types) {
             let #pattern = epilogue;
-            product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, |entry| {
-                #inner_name::<#(#generics),*>(entry, #(#names),*)
-            });
+            product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, |entry| #call);
         }
     };
     (wrapper.attrs, wrapper.vis, wrapper.sig.generics) = (
@@ -137,9 +144,12 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         interface.constant_arguments().into_iter().unzip();
     choices.truncate(choices.len() - 2);
     choice_types.truncate(choices.len());
+    // A mistake in the epilogue is reported once.
+    let planar_kernels = planar_kernels.into_tokens(error.is_none());
     Ok(quote! {
         #variants
         #error
+        #planar_kernels
 
         #[allow(dead_code)]
         impl #name {
@@ -151,7 +161,7 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
             ) -> impl #oxiblas::Epilogue<Product = #product, Output = #output> where #(#bounds),* {
                 let kernel = move |engine, tile| Self::find::<#(#types),*>(#(#choices,)* engine, tile);
                 // SAFETY: these kernels were compiled for this product, output and arguments.
-                unsafe { #oxiblas::Compiled::new(kernel, #arguments) }
+                unsafe { #oxiblas::Compiled::new(kernel, #planar_finder, #arguments) }
             }
         }
     })

@@ -98,6 +98,7 @@ impl Job {
             .collect();
         if self.kind == Kind::Epilogue {
             paths.extend(super::epilogue::modules());
+            paths.extend(super::planar::modules(&self.options()?));
         }
         Ok(paths)
     }

@@ -9,6 +9,7 @@ mod launcher;
 mod listing;
 mod module;
 mod options;
+mod planar;
 mod variants;
 
 use proc_macro_crate::FoundCrate;

@@ -18,6 +18,8 @@ pub struct Options {
     pub cluster: Option<Expr>,
     pub only: Option<Expr>,
     pub uses: Vec<Path>,
+    /// The input types of the planar products that an epilogue is compiled into.
+    pub planar: Option<TokenStream>,
     pub track_caller: bool,
     pub device_only: bool,
 }
@@ -66,6 +68,14 @@ impl Options {
             ("threads", Kind::Kernel) => &mut self.threads,
             ("min_blocks", Kind::Kernel) => &mut self.min_blocks,
             ("cluster", Kind::Kernel) => &mut self.cluster,
+            ("planar", Kind::Epilogue) => {
+                input.parse::<Token![=]>()?;
+                syn::bracketed!(content in input);
+                if self.planar.replace(content.parse()?).is_some() {
+                    bail!(name, "`planar` is given twice");
+                }
+                return Ok(());
+            }
             ("only", _) => &mut self.only,
             _ if input.peek(Token![=]) && input.peek2(syn::token::Bracket) => {
                 input.parse::<Token![=]>()?;
@@ -82,7 +92,7 @@ impl Options {
             ),
             (_, Kind::Epilogue) => bail!(
                 name,
-                "expected `{name} = [..]` for a generic parameter, or `only` or `uses(..)`"
+                "expected `{name} = [..]` for a generic parameter, or `only`, `planar = [..]` or `uses(..)`"
             ),
         };
         input.parse::<Token![=]>()?;

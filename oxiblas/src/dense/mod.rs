@@ -1,3 +1,4 @@
 //! Operations on dense matrices.
 
 pub mod gemm;
+pub mod planar;

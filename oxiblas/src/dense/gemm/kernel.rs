@@ -1,7 +1,6 @@
 //! The library's own product kernels: alpha and beta as an epilogue.
 
-use super::{Engine, Tile, product, tiling};
-use crate::dsl::epilogue;
+use super::{Engine, Tile, product, scaling, tiling};
 use crate::{Complex, MatrixMut, MatrixRef, Op, Scalar, gpu_kernel};
 
 /// C = alpha·A·B + beta·C.
@@ -16,7 +15,7 @@ use crate::{Complex, MatrixMut, MatrixRef, Op, Scalar, gpu_kernel};
     only = serves::<Complex<T>>(ENGINE),
     threads = Tiling::of::<Complex<T>>(ENGINE, TILE).threads(),
     min_blocks = Tiling::of::<Complex<T>>(ENGINE, TILE).resident,
-    uses(epilogue, product, tiling),
+    uses(product, scaling, tiling),
 )]
 pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, const TILE: Tile>(
     a: MatrixRef<Complex<T>>,
@@ -39,22 +38,8 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
         b_by_rows: B.transposes(),
         opposite: A.conjugates(),
     };
-    // Multiplying by 1 would turn an infinite part into NaN.
-    let times = |factor: Complex<T>, z: Complex<T>| {
-        if factor == Complex::ONE {
-            z
-        } else {
-            factor * z
-        }
-    };
     run::<_, _, ENGINE, TILE>(product, c, marks, |entry| {
         // Read here, they take no registers from the main loop.
-        let (alpha, beta) = (alpha.get(), beta.get());
-        match (terms > 0, beta != Complex::ZERO) {
-            (true, true) => times(alpha, entry.product) + times(beta, entry.old()),
-            (true, false) => times(alpha, entry.product),
-            (false, true) => times(beta, entry.old()),
-            (false, false) => Complex::ZERO,
-        }
+        scale_and_add(entry, terms > 0, alpha.get(), beta.get())
     });
 }

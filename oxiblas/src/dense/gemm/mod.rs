@@ -9,6 +9,8 @@ mod kernel;
 mod panel_file;
 #[path = "product.rs"]
 mod product_file;
+#[path = "scaling.rs"]
+mod scaling_file;
 #[path = "sums.rs"]
 mod sums_file;
 #[path = "tiling.rs"]
@@ -18,6 +20,7 @@ use bytemuck::Pod;
 /// The PTX of the library's own kernels, as constants such as `F32_C_N_FMA_LARGE`.
 pub use kernel::gemm as Ptx;
 pub use product_file::product;
+pub use scaling_file::scaling;
 pub use tiling::{Engine, MARK_SIZE, Tile};
 pub use tiling_file::tiling;
 

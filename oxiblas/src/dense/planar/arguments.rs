@@ -1,0 +1,95 @@
+//! The host's side of the arguments of the planar product's kernels.
+
+use bytemuck::Pod;
+
+use crate::launch::{KernelArg, Launch};
+use crate::memory::planar::{Optional, optional_planes};
+use crate::{Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Shape, bf16, f16};
+
+/// The type of the planes that [`gemm`](super::gemm) multiplies: `f16` or `bf16`.
+pub trait Half: super::Part + KernelArg {}
+
+impl Half for f16 {}
+impl Half for bf16 {}
+
+/// Where a product of planes of `E` goes, as entries of type `O`. These views turn into it:
+///
+/// | View | `O` |
+/// |---|---|
+/// | `PlanarMut<f32>` | `Complex32` |
+/// | `PlanarMut<E>`, which rounds each part to nearest | `Complex32` |
+/// | `MatrixMut<O>` | Any |
+#[derive(Debug)]
+pub struct Output<'a, E: Pod, O: Pod>(Form<'a, E, O>);
+
+#[derive(Debug)]
+enum Form<'a, E: Pod, O: Pod> {
+    Plain(MatrixMut<'a, O>),
+    Single([MatrixMut<'a, f32>; 2]),
+    Half([MatrixMut<'a, E>; 2]),
+}
+
+impl<'a, E: Half, O: Pod> From<MatrixMut<'a, O>> for Output<'a, E, O> {
+    fn from(matrix: MatrixMut<'a, O>) -> Self {
+        Self(Form::Plain(matrix))
+    }
+}
+
+impl<'a, E: Half> From<PlanarMut<'a, f32>> for Output<'a, E, Complex32> {
+    fn from(matrix: PlanarMut<'a, f32>) -> Self {
+        Self(Form::Single(matrix.planes()))
+    }
+}
+
+impl<'a, E: Half> From<PlanarMut<'a, E>> for Output<'a, E, Complex32> {
+    fn from(matrix: PlanarMut<'a, E>) -> Self {
+        Self(Form::Half(matrix.planes()))
+    }
+}
+
+impl<'a, E: Pod, O: Pod> Output<'a, E, O> {
+    pub(super) fn shape_and_device(&self) -> (Shape, &'a Device) {
+        match &self.0 {
+            Form::Plain(matrix) => (matrix.shape(), matrix.device()),
+            Form::Single([re, _]) => (re.shape(), re.device()),
+            Form::Half([re, _]) => (re.shape(), re.device()),
+        }
+    }
+}
+
+/// An output, and the `[row, col, batch]` at which a launch starts in its row-major transpose or self.
+pub struct Destination<'a, E: Pod, O: Pod> {
+    pub output: &'a Output<'a, E, O>,
+    pub origin: [usize; 3],
+}
+
+// SAFETY: the fields of `output::Output`, in order.
+unsafe impl<E: Pod, O: Pod> KernelArg for Destination<'_, E, O> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        let (plain, single, half) = match &self.output.0 {
+            Form::Plain(matrix) => (Some(matrix), None, None),
+            Form::Single(planes) => (None, Some(planes), None),
+            Form::Half(planes) => (None, None, Some(planes)),
+        };
+        (
+            Optional(plain),
+            optional_planes(single),
+            optional_planes(half),
+        )
+            .write(launch);
+        let ((shape, _), [row, col, batch]) = (self.output.shape_and_device(), self.origin);
+        let transposed = shape.layout == Layout::ColMajor;
+        (shape.leading_dimension, [batch, row, col], transposed).write(launch);
+    }
+}
+
+/// A and B.
+pub struct Operands<'a, E: Pod>(pub [PlanarRef<'a, E>; 2]);
+
+// SAFETY: the fields of `planar_product::Operands`, in order.
+unsafe impl<E: Pod> KernelArg for Operands<'_, E> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        self.0.map(PlanarRef::planes).write(launch);
+        self.0.map(|operand| operand.is_conjugated()).write(launch);
+    }
+}

@@ -1,0 +1,199 @@
+//! Products of planar complex matrices in half precision, and conversions to and from them.
+//!
+//! [`planar_product`] joins a main loop of [`dsl`](crate::dsl) to `output`, which stores its sums
+//! through an epilogue. `panels` copies the operands that the loop cannot read in place.
+
+mod arguments;
+mod convert;
+mod convert_kernel;
+mod dispatch;
+mod kernel;
+#[path = "output.rs"]
+mod output_file;
+mod panels;
+#[path = "product.rs"]
+mod product_file;
+
+use arguments::{Destination, Operands};
+pub use arguments::{Half, Output};
+use bytemuck::Pod;
+pub use convert::{ComplexMut, ComplexRef, Part, convert};
+pub use dispatch::Variant;
+use panels::{Lines, panel_size, pieces};
+pub use product_file::planar_product;
+
+use crate::dsl::pipeline;
+use crate::kernel::Kernel;
+use crate::launch::{KernelArg, Launch};
+use crate::{
+    AsStream, Complex32, Epilogue, Error, Grid, Layout, PlanarRef, Result, Scalar, Stream,
+};
+
+const OPERATION: &str = "planar::gemm";
+
+/// C = alpha·A·B + beta·C with sums in `f32`, on the default stream of C's device.
+///
+/// A and B are planar in `f16` or `bf16`, and C is any [`Output`]. Views, batches and scalars mean
+/// what they do for [`gemm`](crate::gemm()). [`PlanarGemm`] has the options.
+///
+/// Tensor cores truncate their sums, so the bound on each part's error is (4k + 8)·2⁻²⁴ times the
+/// magnitudes of its terms: twice that of `gemm`. An output in half precision is then rounded once.
+///
+/// ```
+/// use oxiblas::{Complex, Complex32, Device, Layout, PlanarMatrix, f16, planar};
+///
+/// let device = Device::auto()?;
+/// let column = [Complex::new(f16::ONE, f16::ONE); 3];
+/// let a = PlanarMatrix::from_slice(&device, &column, 3, 1, Layout::ColMajor)?;
+/// let mut c = PlanarMatrix::<f32>::zeros(&device, 1, 1, Layout::ColMajor)?;
+/// planar::gemm(Complex32::ONE, a.view().adjoint(), a.view(), Complex32::ZERO, c.view_mut())?;
+/// assert_eq!(c.to_vec()?, [Complex32::new(6.0, 0.0)]);
+/// # Ok::<(), oxiblas::Error>(())
+/// ```
+///
+/// # Errors
+/// If the shapes or batches disagree, the arguments are not on one device, the card is older than
+/// sm_80, or there is no workspace for eight lines of each operand that needs a copy. Nothing is
+/// written then.
+pub fn gemm<'s, 'c, E: Half>(
+    alpha: impl Into<Scalar<'s, Complex32>>,
+    a: PlanarRef<'_, E>,
+    b: PlanarRef<'_, E>,
+    beta: impl Into<Scalar<'s, Complex32>>,
+    c: impl Into<Output<'c, E, Complex32>>,
+) -> Result<()> {
+    PlanarGemm::new(a, b).run(alpha, beta, c)
+}
+
+/// Every kernel that [`gemm`] and [`convert()`] may launch.
+pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
+    [
+        kernel::planar_gemm::kernels(),
+        convert_kernel::convert::kernels(),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+/// The planar product A·B, with options for how it is computed.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "nothing is computed before `run` or `run_with`"]
+pub struct PlanarGemm<'a, E: Half> {
+    a: PlanarRef<'a, E>,
+    b: PlanarRef<'a, E>,
+    stream: Option<&'a Stream>,
+}
+
+impl<'a, E: Half> PlanarGemm<'a, E> {
+    /// The product of two matrices, or of two batches.
+    pub fn new(a: PlanarRef<'a, E>, b: PlanarRef<'a, E>) -> Self {
+        Self { a, b, stream: None }
+    }
+
+    /// Runs on this stream.
+    pub fn on(self, stream: &'a impl AsStream) -> Self {
+        let stream = Some(stream.as_stream());
+        Self { stream, ..self }
+    }
+
+    /// C = alpha·A·B + beta·C, as [`gemm`] describes.
+    pub fn run<'s, 'c>(
+        self,
+        alpha: impl Into<Scalar<'s, Complex32>>,
+        beta: impl Into<Scalar<'s, Complex32>>,
+        c: impl Into<Output<'c, E, Complex32>>,
+    ) -> Result<()> {
+        let (alpha, beta) = (alpha.into(), beta.into());
+        alpha.check(OPERATION, "alpha")?;
+        beta.check(OPERATION, "beta")?;
+        let find = |_| Ok(kernel::planar_gemm::variant::<E>()?.kernel());
+        let reads_operands = alpha.host_value() != Some(Complex32::ZERO);
+        self.launch(&c.into(), reads_operands, find, &[alpha, beta])
+    }
+
+    /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
+    /// of the product.
+    ///
+    /// # Errors
+    /// Those of [`gemm`], and an epilogue whose `planar = [..]` does not list `E`.
+    pub fn run_with<'c, U: Epilogue<Product = Complex32>>(
+        self,
+        epilogue: U,
+        c: impl Into<Output<'c, E, U::Output>>,
+    ) -> Result<()> {
+        self.launch(
+            &c.into(),
+            true,
+            |variant| epilogue.planar(variant),
+            epilogue.arguments(),
+        )
+    }
+
+    /// A and the transpose of B with the batches of an output of this size, if all sizes agree.
+    fn lines(self, [rows, cols, batches]: [usize; 3]) -> Result<[PlanarRef<'a, E>; 2]> {
+        let Self { a, b, .. } = self;
+        let equal = |left, right| Error::check_equal(OPERATION, left, right);
+        equal(("the columns of a", a.cols()), ("the rows of b", b.rows()))?;
+        equal(("the rows of a", a.rows()), ("the rows of c", rows))?;
+        equal(("the columns of b", b.cols()), ("the columns of c", cols))?;
+        for operand in [
+            ("the batches of a", a.batches()),
+            ("the batches of b", b.batches()),
+        ] {
+            if operand.1 != 1 {
+                equal(operand, ("the batches of c", batches))?;
+            }
+        }
+        Ok([a.broadcast(batches)?, b.broadcast(batches)?.transpose()])
+    }
+
+    /// Validates, and starts a kernel of `planar_product` for each panel.
+    fn launch<O: Pod>(
+        self,
+        output: &Output<'_, E, O>,
+        reads_operands: bool,
+        find: impl FnOnce(Variant) -> Result<&'static Kernel>,
+        epilogue_arguments: &impl KernelArg,
+    ) -> Result<()> {
+        let (shape, device) = output.shape_and_device();
+        let [mut left, mut right] = self.lines([shape.rows, shape.cols, shape.batches])?;
+        if shape.is_empty() {
+            return Ok(());
+        }
+        // Kernels write rows, so a column-major C is computed as Cᵀ = Bᵀ·Aᵀ.
+        if shape.layout == Layout::ColMajor {
+            (left, right) = (right, left);
+        }
+        if !reads_operands {
+            (left, right) = (left.submatrix(.., ..0)?, right.submatrix(.., ..0)?);
+        }
+        let stream = self.stream.unwrap_or_else(|| device.as_stream());
+        let kernel = find(Variant::of::<E>())?;
+
+        let operands = [Lines::new(left), Lines::new(right)];
+        let [height, width, depth] = panel_size(&operands, stream.workspace_available());
+        let mut left_room = operands[0].workspace(stream, height, depth)?;
+        let mut right_room = operands[1].workspace(stream, width, depth)?;
+        for batches in pieces(shape.batches, depth) {
+            for rows in pieces(left.rows(), height) {
+                let a = operands[0].panel(stream, rows.clone(), batches.clone(), &mut left_room)?;
+                for cols in pieces(right.rows(), width) {
+                    let origin = [rows.start, cols.start, batches.start];
+                    let b = operands[1]
+                        .panel(stream, cols, batches.clone(), &mut right_room)?
+                        .transpose();
+                    let tiles = a.rows().div_ceil(pipeline::TILE_ROWS)
+                        * b.cols().div_ceil(pipeline::tile_cols(2))
+                        * a.batches();
+                    let mut launch = Launch::new(kernel, stream);
+                    launch.arg(&Operands([a, b]));
+                    launch.arg(&Destination { output, origin });
+                    launch.arg(epilogue_arguments);
+                    // SAFETY: the panels are aligned, and the output has their product from `origin` on.
+                    unsafe { launch.submit(Grid::blocks(tiles.min(Grid::LIMIT[0] as usize)))? };
+                }
+            }
+        }
+        Ok(())
+    }
+}

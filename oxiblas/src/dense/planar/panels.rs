@@ -1,0 +1,104 @@
+//! Copying operands that a main loop cannot read in place, within the limit on workspace.
+
+use std::ops::Range;
+
+use super::{Half, convert};
+use crate::{MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result, Shape, Stream, Workspace};
+
+/// Both loops need each contiguous line to start at a multiple of this many bytes.
+const ALIGNMENT: usize = 16;
+/// The same in elements. No panel is cut narrower.
+const GRAIN: usize = ALIGNMENT / 2;
+
+/// An operand whose rows are *lines* of terms: A, or the transpose of B.
+#[derive(Clone, Copy)]
+pub struct Lines<'a, E: Half> {
+    matrix: PlanarRef<'a, E>,
+    in_place: bool,
+}
+
+impl<'a, E: Half> Lines<'a, E> {
+    pub fn new(matrix: PlanarRef<'a, E>) -> Self {
+        let in_place = matrix.cols() == 0 || matrix.is_aligned_to(ALIGNMENT);
+        Self { matrix, in_place }
+    }
+
+    /// The shape of each plane of the copy of some lines and batches.
+    fn packed(&self, lines: usize, batches: usize) -> Shape {
+        let shape = Shape::new(lines, self.matrix.cols(), self.matrix.layout());
+        let pitch = shape.leading_dimension.next_multiple_of(GRAIN);
+        let batches = if self.matrix.repeats() { 1 } else { batches };
+        shape
+            .with_leading_dimension(pitch)
+            .batched(batches, pitch * shape.lines().1)
+    }
+
+    /// The elements of workspace that such a copy takes.
+    fn room(&self, lines: usize, batches: usize) -> usize {
+        let shape = self.packed(lines, batches);
+        if self.in_place {
+            0
+        } else {
+            shape.batch_stride.saturating_mul(2 * shape.batches)
+        }
+    }
+
+    pub fn workspace<'s>(
+        &self,
+        stream: &'s Stream,
+        lines: usize,
+        batches: usize,
+    ) -> Result<Option<Workspace<'s, E>>> {
+        (!self.in_place)
+            .then(|| stream.workspace(self.room(lines, batches)))
+            .transpose()
+    }
+
+    /// Some lines and batches where a loop can read them: in place, or copied to `workspace`.
+    pub fn panel<'p>(
+        &'p self,
+        stream: &Stream,
+        lines: Range<usize>,
+        batches: Range<usize>,
+        workspace: &'p mut Option<Workspace<'_, E>>,
+    ) -> Result<PlanarRef<'p, E>> {
+        let part = self.matrix.submatrix(lines, ..)?.some_batches(batches);
+        let Some(workspace) = workspace else {
+            return Ok(part);
+        };
+        let shape = self.packed(part.rows(), part.batches());
+        let plane = shape.batches * shape.batch_stride;
+        let (re, im) = workspace.as_slice_mut().split_at(plane)?;
+        let copy = PlanarMut::new(MatrixMut::new(re, shape)?, MatrixMut::new(im, shape)?)?;
+        convert(stream, part.some_batches(0..shape.batches), copy)?;
+        let read = |start| MatrixRef::new(workspace.as_slice().slice(start..)?, shape);
+        PlanarRef::new(read(0)?, read(plane)?)?.broadcast(part.batches())
+    }
+}
+
+/// The rows, columns and batches of the largest panels whose copies fit in `bytes`, or else of the
+/// smallest. The terms are never cut, so the sums do not depend on the panels.
+pub fn panel_size<E: Half>(operands: &[Lines<'_, E>; 2], bytes: usize) -> [usize; 3] {
+    let mut lines = operands.map(|operand| operand.matrix.rows());
+    let mut batches = operands[0].matrix.batches();
+    loop {
+        let room = [0, 1].map(|side| operands[side].room(lines[side], batches));
+        let larger = (0..2)
+            .filter(|&side| room[side] > 0 && lines[side] > GRAIN)
+            .max_by_key(|&side| room[side]);
+        match larger {
+            _ if room[0].saturating_add(room[1]) <= bytes / size_of::<E>() => break,
+            _ if batches > 1 => batches = batches.div_ceil(2),
+            Some(side) => lines[side] = lines[side].div_ceil(2).next_multiple_of(GRAIN),
+            None => break,
+        }
+    }
+    [lines[0], lines[1], batches]
+}
+
+/// `0..len` in pieces of `size`.
+pub fn pieces(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len)
+        .step_by(size)
+        .map(move |start| start..len.min(start + size))
+}
