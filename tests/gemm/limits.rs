@@ -2,7 +2,7 @@
 
 use oxiblas::dense::gemm::{Engine, Tile};
 use oxiblas::{
-    AsStream, Buffer, Complex, Device, Error, Layout, MatrixMut, MatrixRef, Real, Result, Shape,
+    AsStream, Buffer, Complex, Device, Layout, MatrixMut, MatrixRef, Real, Result, Shape,
 };
 
 use crate::harness::{GUARDED, Path, Product, Storage, Values, device};
@@ -34,18 +34,9 @@ fn offsets_beyond_32_bits() -> Result<()> {
 }
 
 /// Zeros with room for three entries that are 8 GiB and one element apart, and that distance.
-///
-/// A host with less memory refuses even to reserve so much for the simulator. It gets a quarter,
-/// where the offset in bytes still passes 32 bits.
 fn vast_buffer<T: Real>(device: &Device) -> Result<(Buffer<Complex<T>>, usize)> {
-    let spaced = |bytes: usize| {
-        let pitch = bytes / size_of::<Complex<T>>() + 1;
-        Ok((Buffer::zeros(device, 2 * pitch + 1)?, pitch))
-    };
-    match spaced(8 << 30) {
-        Err(Error::OutOfMemory { .. }) if device.is_simulator() => spaced(2 << 30),
-        other => other,
-    }
+    let pitch = (8 << 30) / size_of::<Complex<T>>() + 1;
+    Ok((Buffer::zeros(device, 2 * pitch + 1)?, pitch))
 }
 
 fn three_entries_far_apart<T: Real>() -> Result<()> {

@@ -1,9 +1,13 @@
 //! Tensor maps: what they accept, and how they reach kernels.
 
+use oxiblas::kernel::{Arch, Kernel, Param};
+use oxiblas::launch::Launch;
 use oxiblas::{
-    Buffer, Device, Error, Layout, MatrixList, MatrixRef, Result, Shape, Swizzle, TensorMap,
+    AsStream, Buffer, Device, Error, Grid, Layout, Matrix, MatrixList, MatrixRef, Result, Shape,
+    Swizzle, TensorMap, TensorMapMut,
 };
 
+use crate::kernels::BROKEN;
 use crate::refused;
 
 const SHAPE: Shape = Shape {
@@ -70,5 +74,84 @@ fn unsuitable_matrices_are_refused_with_the_reason() -> Result<()> {
         let message = refused!(map, Error::TensorMap(_));
         assert!(message.contains(reason), "{message}");
     }
+    Ok(())
+}
+
+/// Copies the 2 KiB tile at `(0, line, 0)` of one map to the corner of another.
+static COPY_TILE: Kernel = Kernel {
+    name: "copy_tile",
+    ptx: ".version 8.0
+.target sm_90
+.address_size 64
+.extern .shared .align 1024 .b8 tile[];
+.visible .entry copy_tile(
+    .param .u32 line, .param .align 64 .b8 from[128], .param .align 64 .b8 to[128]
+) {
+    .reg .pred %full; .reg .b32 %line; .reg .b64 %from, %to;
+    ld.param.u32 %line, [line];
+    mov.b64 %from, from; cvta.param.u64 %from, %from;
+    mov.b64 %to, to; cvta.param.u64 %to, %to;
+    mbarrier.init.shared.b64 [tile+2048], 1;
+    fence.proxy.async;
+    mbarrier.arrive.expect_tx.shared.b64 _, [tile+2048], 2048;
+    cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes
+        [tile], [%from, {0, %line, 0}], [tile+2048];
+$wait:
+    mbarrier.try_wait.parity.shared.b64 %full, [tile+2048], 0;
+    @!%full bra $wait;
+    cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%to, {0, 0, 0}], [tile];
+    cp.async.bulk.commit_group;
+    cp.async.bulk.wait_group 0;
+}
+",
+    arch: Arch {
+        sm: 90,
+        exact: false,
+    },
+    block: [1; 3],
+    shared_bytes: 2056,
+    params: &[
+        Param {
+            name: "line",
+            end: 4,
+            element_size: 0,
+        },
+        Param {
+            name: "from",
+            end: 192,
+            element_size: 4,
+        },
+        Param {
+            name: "to",
+            end: 320,
+            element_size: 4,
+        },
+    ],
+    ..BROKEN
+};
+
+#[test]
+fn a_kernel_copies_a_tile_between_maps() -> Result<()> {
+    let device = match Device::auto()? {
+        device if device.card().sm >= 90 => device,
+        _ => Device::simulator(),
+    };
+    let host: Vec<u32> = (1..=24 * 20).collect();
+    let source = Matrix::from_slice(&device, &host, 24, 20, Layout::ColMajor)?;
+    let mut target = Matrix::from_slice(&device, &[7u32; 28 * 17], 28, 17, Layout::ColMajor)?;
+    let (tile, swizzle) = ([32, 16], Swizzle::Bytes128);
+    let mut launch = Launch::new(&COPY_TILE, device.as_stream());
+    launch.arg(&9u32);
+    launch.arg(&TensorMap::new(source.view(), tile, swizzle)?);
+    launch.arg(&TensorMapMut::new(target.view_mut(), tile, swizzle)?);
+    // SAFETY: the arguments are the kernel's, and it reaches memory only through the maps.
+    unsafe { launch.submit(Grid::blocks(1)) }?;
+
+    let expected = (0..28 * 17).map(|index| match (index % 28, index / 28) {
+        (_, 16) => 7,
+        (row @ ..24, col @ ..11) => host[row + 24 * (col + 9)],
+        _ => 0,
+    });
+    assert_eq!(target.to_vec()?, expected.collect::<Vec<_>>());
     Ok(())
 }

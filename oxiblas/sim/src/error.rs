@@ -86,12 +86,27 @@ pub enum FaultKind {
         /// The contested byte.
         address: u64,
     },
-    /// The destination of a `cp.async` is used before the copy has been waited for.
+    /// The destination of an asynchronous copy is used before the copy has been waited for.
     #[error("shared memory at {address:#x} is used before the wait for its asynchronous copy")]
     CopyInFlight {
         /// The byte used.
         address: u64,
     },
+    /// Shared memory is written before the wait for a `wgmma` or a bulk store that reads it.
+    #[error("shared memory at {address:#x} is written while an asynchronous operation may read it")]
+    ReadInFlight {
+        /// The byte written.
+        address: u64,
+    },
+    /// An mbarrier is used before `mbarrier.init`, or after `mbarrier.inval`.
+    #[error("shared memory at {address:#x} holds no initialised mbarrier")]
+    UninitialisedMbarrier {
+        /// The address in its block.
+        address: u64,
+    },
+    /// Another block's shared memory is used, and nothing keeps that block from exiting first.
+    #[error("access to the shared memory of a block that may have exited")]
+    ExitedBlock,
     /// Every thread that has not exited is waiting, so none ever continues.
     #[error("a barrier can never complete")]
     Deadlock,
@@ -123,7 +138,7 @@ pub struct Fault {
     pub thread: [u32; 3],
     /// The instruction's line, counted from 1; that of `.entry` for an invalid launch.
     pub ptx_line: u32,
-    /// The other party of a race, or the copy that is still in flight.
+    /// The other party of a race, or the operation that is still in flight.
     pub other: Option<Access>,
 }
 

@@ -4,6 +4,7 @@ use crate::syntax::Header;
 
 const MAX_THREADS: u128 = 1024;
 const MAX_BLOCK: [u32; 3] = [1024, 1024, 64];
+const MAX_CLUSTER_BLOCKS: u128 = 8;
 const MAX_GRID: [u32; 3] = [i32::MAX as u32, 65_535, 65_535];
 
 /// The shape and arguments of one launch.
@@ -15,7 +16,7 @@ pub struct Launch<'a> {
     pub block: [u32; 3],
     /// Dynamic shared memory for each block.
     pub shared_bytes: u32,
-    /// The arguments, in the order of the `.param` list, each aligned to its size.
+    /// The arguments, in the order of the `.param` list, each at its declared alignment.
     pub params: &'a [u8],
     /// The card to pose as: 80 or 90.
     pub sm: u32,
@@ -55,7 +56,7 @@ impl Launch<'_> {
             .max_block
             .map_or(MAX_THREADS, volume)
             .min(MAX_THREADS);
-        let target = kernel.target;
+        let (target, cluster) = (kernel.target, kernel.cluster.unwrap_or([1; 3]));
         Err(if target.sm > sm || target.exclusive && target.sm != sm {
             let suffix = if target.exclusive { "a" } else { "" };
             format!(
@@ -64,6 +65,12 @@ impl Launch<'_> {
             )
         } else if !fits(grid, MAX_GRID) || volume(grid) > u32::MAX.into() {
             format!("the grid {grid:?} is empty, exceeds {MAX_GRID:?}, or has 2^32 blocks or more")
+        } else if kernel.cluster.is_some() && target.sm < 90 {
+            "clusters need `.target sm_90` or later".into()
+        } else if !(1..=MAX_CLUSTER_BLOCKS).contains(&volume(cluster)) {
+            format!("the cluster {cluster:?} is empty, or exceeds {MAX_CLUSTER_BLOCKS} blocks")
+        } else if (0..3).any(|axis| !grid[axis].is_multiple_of(cluster[axis])) {
+            format!("the grid {grid:?} is no multiple of the cluster {cluster:?}")
         } else if !fits(block, MAX_BLOCK) || volume(block) > max_threads {
             format!(
                 "the block {block:?} is empty, or exceeds {MAX_BLOCK:?} or {max_threads} threads"

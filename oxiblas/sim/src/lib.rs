@@ -45,8 +45,10 @@ mod memory;
 mod module;
 mod program;
 mod registers;
+mod simd;
 mod syntax;
 mod tensor_map;
+mod words;
 
 pub use error::{Access, Fault, FaultKind, OutOfMemory, ParseError, Space};
 pub use launch::Launch;

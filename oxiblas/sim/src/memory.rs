@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::error::OutOfMemory;
+use crate::words::Words;
 
 /// Far from zero, so that null pointers and addresses cut to 32 bits hit nothing.
 const FIRST_ADDRESS: u64 = 0x7000_0000_0000;
@@ -76,7 +77,7 @@ impl Memory {
         let buffer = Arc::new(Buffer {
             address: heap.next_address,
             len: bytes,
-            words: bytemuck::try_zeroed_slice_box(bytes.div_ceil(4)).map_err(|()| refusal)?,
+            words: Words::zeroed(bytes).ok_or(refusal)?,
         });
         heap.used += requested;
         heap.next_address += requested.next_multiple_of(GAP) + GAP;
@@ -114,7 +115,7 @@ impl fmt::Debug for Memory {
 pub(crate) struct Buffer {
     pub address: u64,
     pub len: usize,
-    pub words: Box<[AtomicU32]>,
+    pub words: Words,
 }
 
 impl Buffer {

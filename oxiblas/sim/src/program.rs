@@ -23,6 +23,13 @@ pub enum Preset {
     BlockSize(usize),
     BlockIndex(usize),
     GridSize(usize),
+    ClusterIndex(usize),
+    ClusterCount(usize),
+    ClusterSize(usize),
+    IndexInCluster(usize),
+    /// The block's position in its cluster, with x running fastest.
+    Rank,
+    RankCount,
     LaneIndex,
     WarpIndex,
     SharedBytes,
@@ -46,11 +53,22 @@ pub enum Op {
         op: Box<Collective>,
     },
     Barrier(Box<Barrier>),
+    /// `barrier.cluster.wait`
+    WaitInCluster,
+    WaitForPhase(Box<PhaseWait>),
+    Warpgroup(Box<WarpgroupOp>),
     Branch {
         target: usize,
     },
     Sleep,
     Exit,
+}
+
+impl Op {
+    /// An instruction whose effects no kernel can see here.
+    pub fn nothing() -> Self {
+        Self::Compute(Box::new(|_, _| {}))
+    }
 }
 
 pub enum MemoryOp {
@@ -76,6 +94,19 @@ pub enum MemoryOp {
     WaitCopies {
         pending: Option<u32>,
     },
+    /// A load, store or atomic at `address`, whose lanes may name different blocks.
+    InCluster {
+        address: Address,
+        op: Box<MemoryOp>,
+    },
+    /// `barrier.cluster.arrive`
+    ArriveInCluster,
+    Mbarrier(MbarrierOp),
+    BulkCopy(BulkCopy),
+    CommitBulkStores,
+    WaitBulkStores {
+        pending: u32,
+    },
 }
 
 pub enum Collective {
@@ -89,9 +120,14 @@ pub enum Collective {
     StoreMatrices(Matrices),
 }
 
+/// From this bit on, an address from `mapa` holds its block's rank plus one.
+pub const RANK_SHIFT: u32 = 24;
+
 #[derive(Clone, Copy)]
 pub struct Address {
     pub space: Space,
+    /// Whether the space is `.shared::cluster`.
+    pub in_cluster: bool,
     pub base: Reg,
     pub offset: u64,
 }
@@ -170,4 +206,87 @@ pub struct BarrierReduction {
     pub vote: Condition,
     /// Maps the numbers of true and of false votes to the result.
     pub tally: fn(u32, u32) -> u32,
+}
+
+pub struct MbarrierOp {
+    pub address: Address,
+    pub action: MbarrierAction,
+}
+
+pub enum MbarrierAction {
+    Init {
+        arrivals: Reg,
+    },
+    Invalidate,
+    /// Expects more bytes, and then arrives. `state` gets the number of the phase.
+    Count {
+        arrivals: Reg,
+        bytes: Reg,
+        state: Reg,
+    },
+}
+
+/// `mbarrier.try_wait` and `mbarrier.test_wait`.
+pub struct PhaseWait {
+    pub result: Reg,
+    pub address: Address,
+    /// A parity or a state. Only its lowest bit counts.
+    pub phase: Reg,
+}
+
+pub struct BulkCopy {
+    pub shared: Address,
+    pub global: BulkRegion,
+    pub direction: BulkDirection,
+}
+
+pub enum BulkRegion {
+    Run { address: Address, bytes: Reg },
+    Tile { map: Reg, corner: [Reg; 3] },
+}
+
+pub enum BulkDirection {
+    Load {
+        barrier: Address,
+        /// The ranks that get a copy, one bit each.
+        multicast: Option<Reg>,
+    },
+    Store,
+}
+
+/// The warps of a warpgroup.
+pub const WARPGROUP: usize = 4;
+/// The rows of a warpgroup's product that each warp holds.
+pub const ROWS_PER_WARP: usize = 16;
+
+pub enum WarpgroupOp {
+    Multiply(WarpgroupProduct),
+    Commit,
+    Wait { pending: u32 },
+}
+
+/// The elements that one `wgmma` takes from a row of A or a column of B.
+pub type Line = [u8; 32];
+
+/// Adds the product of rows and columns to the sums in each warp's registers.
+pub type Accumulate =
+    Box<dyn Fn(&mut dyn Iterator<Item = &mut Registers>, &[Line], &[Line]) + Send + Sync>;
+
+pub struct WarpgroupProduct {
+    pub a: FactorA,
+    pub b: SharedFactor,
+    pub columns: usize,
+    pub accumulate: Accumulate,
+}
+
+pub enum FactorA {
+    Shared(SharedFactor),
+    Registers([Reg; 4]),
+}
+
+#[derive(Clone, Copy)]
+pub struct SharedFactor {
+    pub descriptor: Reg,
+    /// Whether m or n is the contiguous axis, instead of k.
+    pub transposed: bool,
 }

@@ -12,7 +12,7 @@ pub const ALL_LANES: Mask = Mask::MAX;
 
 /// The lanes of `mask` in increasing order.
 #[inline(always)]
-pub fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> {
+pub fn lanes(mut mask: Mask) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| first_lane(mask));
         mask &= mask.wrapping_sub(1);
@@ -29,6 +29,16 @@ pub fn first_lane(mask: Mask) -> usize {
 #[inline(always)]
 pub fn lanes_where(test: impl Fn(usize) -> bool) -> Mask {
     (0..WARP).fold(0, |mask, lane| mask | Mask::from(test(lane)) << lane)
+}
+
+/// Splits `mask` into the sets of lanes that have the same key.
+pub fn groups(mut mask: Mask, keys: [u64; WARP]) -> impl Iterator<Item = Mask> {
+    std::iter::from_fn(move || {
+        let key = keys[first_lane(mask)];
+        let group = mask & lanes_where(|lane| keys[lane] == key);
+        mask &= !group;
+        (group != 0).then_some(group)
+    })
 }
 
 /// A place in [`Registers`]. Immediates and special registers have one too.

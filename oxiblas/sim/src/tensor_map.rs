@@ -35,4 +35,37 @@ impl TiledTensor {
         fields[..size_of::<Self>()].copy_from_slice(bytemuck::bytes_of(self));
         bytes
     }
+
+    /// The tensor that `bytes` start with, if they hold one that a driver would have encoded.
+    pub(crate) fn decode(bytes: &[u8]) -> Option<Self> {
+        let fields = bytes.strip_prefix(&SIGNATURE)?.get(..size_of::<Self>())?;
+        let tensor: Self = bytemuck::pod_read_unaligned(fields);
+        let line_bytes = tensor.tile[0].checked_mul(tensor.element_bytes)?;
+        let [line_stride, plane_stride] = tensor.strides;
+        let distances = tensor.address | line_stride | plane_stride | u64::from(line_bytes);
+        let is_valid = matches!(tensor.element_bytes, 1 | 2 | 4 | 8)
+            && tensor.tile.iter().all(|extent| (1..=256).contains(extent))
+            && distances.is_multiple_of(PIECE.into())
+            && match tensor.swizzle_bytes {
+                PIECE => true,
+                span => matches!(span, 32 | 64 | 128) && span == line_bytes,
+            };
+        is_valid.then_some(tensor)
+    }
+
+    pub(crate) fn tile_bytes(&self) -> u64 {
+        self.tile.map(u64::from).iter().product::<u64>() * u64::from(self.element_bytes)
+    }
+}
+
+/// The generic address of a kernel's parameters, far from shared and global addresses.
+pub(crate) const PARAM_WINDOW: u64 = 0x6000_0000_0000;
+
+/// The bytes that bulk copies and `wgmma` keep together.
+pub(crate) const PIECE: u32 = 16;
+
+/// Where a swizzle among `span` bytes puts the piece of shared memory at `address`.
+#[inline(always)]
+pub(crate) fn swizzled(address: u64, span: u32) -> u64 {
+    address ^ address >> 3 & u64::from(span - PIECE)
 }

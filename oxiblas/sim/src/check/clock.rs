@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Stamp;
+use super::{Stamp, Ticket};
 
-/// The threads of a block that a component of a [`Clock`] speaks for.
+/// The threads or the asynchronous work of a block that a component of a [`Clock`] speaks for.
 #[derive(Clone, Copy)]
 pub enum Agent {
     Thread(usize),
     Warp(usize),
     Block,
+    Channel(usize),
 }
 
 impl Agent {
@@ -18,8 +19,9 @@ impl Agent {
             Self::Thread(thread) => thread,
             Self::Warp(warp) => 1024 + warp,
             Self::Block => 2047,
+            Self::Channel(channel) => 2048 + channel,
         };
-        u64::from(block) << 11 | index as u64
+        u64::from(block) << 13 | index as u64
     }
 }
 
@@ -59,6 +61,11 @@ impl Clock {
         }
     }
 
+    /// Adds the asynchronous work of `ticket`, and all before it in its channel.
+    pub fn include_ticket(&mut self, block: u32, ticket: Ticket) {
+        self.include(block, Agent::Channel(ticket.channel()), ticket.0 + 1);
+    }
+
     pub fn join(&mut self, other: &Self) {
         if let Some(theirs) = &other.0 {
             self.0 = Some(
@@ -70,16 +77,16 @@ impl Clock {
     }
 
     pub fn contains(&self, access: Stamp) -> bool {
-        let agents = [
-            Agent::Block,
-            Agent::Warp(access.warp()),
-            Agent::Thread(access.thread()),
-        ];
-        self.0.as_ref().is_some_and(|root| {
-            agents
-                .iter()
-                .any(|agent| access.time < root.time_of(agent.key(access.block)))
-        })
+        let Some(root) = &self.0 else { return false };
+        let covers = |agent: Agent| access.time < root.time_of(agent.key(access.block));
+        match access.ticket() {
+            Some(ticket) => covers(Agent::Channel(ticket.channel())),
+            None => {
+                covers(Agent::Block)
+                    || covers(Agent::Warp(access.warp()))
+                    || covers(Agent::Thread(access.thread()))
+            }
+        }
     }
 }
 

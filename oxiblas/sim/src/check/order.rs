@@ -3,8 +3,10 @@
 //! Barriers of a whole block or warp are each one number. Everything rarer (barriers of some warps
 //! or lanes, fences, atomics) goes through [`Clock`]s, which stay empty in most kernels.
 
+use std::cell::Cell;
+
 use super::clock::Agent;
-use super::{Clock, Stamp, Touch};
+use super::{Clock, Stamp, Ticket, Touch};
 use crate::registers::{ALL_LANES, Mask, WARP, lanes};
 
 /// The threads towards which a fence or an atomic takes effect.
@@ -54,25 +56,49 @@ pub struct Order {
     /// The time of the last barrier of all its threads.
     settled: u32,
     warps: Vec<WarpOrder>,
+    memo: Memo,
 }
+
+/// Recent findings that a thread follows a ticket: the ticket's block, the ticket and the thread.
+/// A tile's thousands of pieces all ask the same, and what is known stays known.
+type Memo = [Cell<Option<(u32, u32, usize)>>; 16];
 
 /// The order as one warp sees it during one instruction.
 #[derive(Clone, Copy)]
 pub struct Observer<'a> {
-    /// The access being made, as lane 0's.
+    /// The access being made, as lane 0's unless one lane makes all of it.
     pub access: Stamp,
+    /// What is kept of the index of an address to get its lane.
+    lane_bits: usize,
     pub touch: Touch,
     settled: u32,
     synced: u32,
     views: &'a [(Mask, View)],
+    memo: &'a Memo,
 }
 
 impl Observer<'_> {
+    /// For an access all of whose addresses are `lane`'s. An asynchronous one has a ticket.
+    pub fn issued_by(mut self, lane: usize, ticket: Option<Ticket>) -> Self {
+        (self.access, self.lane_bits) = (self.access.in_lane(lane), 0);
+        if let Some(Ticket(ticket)) = ticket {
+            self.access.time = ticket;
+        }
+        self
+    }
+
+    /// The record of the access to the `index`th address.
+    #[inline(always)]
+    pub fn stamp(&self, index: usize) -> Stamp {
+        self.access.in_lane(index & self.lane_bits)
+    }
+
     /// Whether program order or a barrier of the whole block or warp puts `earlier` before `now`.
     #[inline(always)]
     pub fn plainly_follows(&self, earlier: Stamp, now: Stamp) -> bool {
         earlier.is(Touch::Never)
             || earlier.block == now.block
+                && earlier.ticket().is_none()
                 && (earlier.time < self.settled
                     || earlier.thread() == now.thread()
                     || earlier.warp() == now.warp() && earlier.time < self.synced)
@@ -80,7 +106,21 @@ impl Observer<'_> {
 
     #[inline(always)]
     pub fn follows(&self, earlier: Stamp, now: Stamp) -> bool {
-        self.plainly_follows(earlier, now) || has_learnt(self.views, now.thread() % WARP, earlier)
+        self.plainly_follows(earlier, now)
+            || match earlier.ticket() {
+                Some(ticket) => self.follows_ticket(ticket, earlier, now.thread()),
+                None => has_learnt(self.views, now.thread() % WARP, earlier),
+            }
+    }
+
+    #[inline(always)]
+    fn follows_ticket(&self, ticket: Ticket, earlier: Stamp, thread: usize) -> bool {
+        let slot = &self.memo[ticket.channel() % self.memo.len()];
+        let finding = Some((earlier.block, ticket.0, thread));
+        if slot.get() != finding && has_learnt(self.views, thread % WARP, earlier) {
+            slot.set(finding);
+        }
+        slot.get() == finding
     }
 }
 
@@ -98,12 +138,14 @@ impl Order {
             now: 0,
             settled: 0,
             warps: vec![WarpOrder::default(); warps],
+            memo: Memo::default(),
         }
     }
 
     pub fn restart(&mut self, block: u32) {
         (self.block, self.now, self.settled) = (block, 0, 0);
         self.warps.fill(WarpOrder::default());
+        self.memo = Memo::default();
     }
 
     pub fn observer(&self, warp: usize, pc: usize, touch: Touch) -> Observer<'_> {
@@ -111,10 +153,12 @@ impl Order {
         let access = Stamp::new(self.block, self.now, warp, pc, touch);
         Observer {
             access,
+            lane_bits: WARP - 1,
             touch,
             settled: self.settled,
             synced: *synced,
             views,
+            memo: &self.memo,
         }
     }
 
@@ -171,6 +215,27 @@ impl Order {
         view
     }
 
+    /// The same as a clock that threads of other blocks can learn too.
+    pub fn past(&mut self, warp: usize, mask: Mask) -> Clock {
+        let mut past = self.testimony(warp, mask).known;
+        past.include(self.block, Agent::Block, self.settled);
+        past
+    }
+
+    /// Whether any thread has learnt of an access by another block.
+    pub fn has_heard_of(&self, access: Stamp) -> bool {
+        let mut views = self.warps.iter().flat_map(|warp| &warp.views);
+        views.any(|(_, view)| view.known.contains(access))
+    }
+
+    /// A barrier of some warps, which also learn `news`.
+    pub fn sync_warps(&mut self, warps: impl Iterator<Item = usize> + Clone, mut news: View) {
+        for warp in warps.clone() {
+            news.join(&self.testimony(warp, ALL_LANES));
+        }
+        warps.for_each(|warp| self.learn(warp, ALL_LANES, &news));
+    }
+
     pub fn sync_block(&mut self) {
         self.now += 1;
         self.settled = self.now;
@@ -195,8 +260,7 @@ impl Order {
     }
 
     pub fn fence(&mut self, warp: usize, mask: Mask, scope: Scope) {
-        let mut past = self.testimony(warp, mask).known;
-        past.include(self.block, Agent::Block, self.settled);
+        let past = self.past(warp, mask);
         let for_device = if scope == Scope::Device {
             past.clone()
         } else {
@@ -212,11 +276,18 @@ impl Order {
         );
     }
 
-    /// Teaches one thread what was published at a location that it has read.
-    pub fn acquire(&mut self, warp: usize, lane: usize, published: &Clock) {
+    /// Teaches the lanes of `mask` that the block's work up to `ticket` is complete.
+    pub fn redeem(&mut self, warp: usize, mask: Mask, ticket: Ticket) {
+        let mut complete = Clock::default();
+        complete.include_ticket(self.block, ticket);
+        self.acquire(warp, mask, &complete);
+    }
+
+    /// Teaches the lanes of `mask` what was published at a location that they have read.
+    pub fn acquire(&mut self, warp: usize, mask: Mask, published: &Clock) {
         self.learn(
             warp,
-            1 << lane,
+            mask,
             &View {
                 known: published.clone(),
                 ..View::default()

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, Hasher};
 use std::sync::Mutex;
 
 use super::order::Observer;
-use super::{Stamp, Touch};
+use super::{Stamp, Ticket, Touch};
 use crate::memory::lock;
 use crate::registers::{Mask, WARP, first_lane, lanes};
 
@@ -15,8 +15,8 @@ const WIDEST_SHIFT: u32 = 4;
 const SHARDS: usize = 64;
 
 pub enum Problem {
+    /// Nothing orders this earlier access before the present one.
     Race(Stamp),
-    InFlight(Stamp),
     Unwritten,
 }
 
@@ -103,6 +103,8 @@ impl Page {
             Touch::Read => self.access_as(by, Touch::Read, span, mask),
             Touch::ReadOnly => self.access_as(by, Touch::ReadOnly, span, mask),
             Touch::Write => self.access_as(by, Touch::Write, span, mask),
+            Touch::AsyncRead => self.access_as(by, Touch::AsyncRead, span, mask),
+            Touch::AsyncWrite => self.access_as(by, Touch::AsyncWrite, span, mask),
             other => self.access_as(by, other, span, mask),
         }
     }
@@ -123,7 +125,7 @@ impl Page {
             if offset >= PAGE_BYTES {
                 break;
             }
-            let (now, first) = (by.access.in_lane(lane), offset as usize >> self.shift);
+            let (now, first) = (by.stamp(lane), offset as usize >> self.shift);
             for cell in first..first + count {
                 self.access_cell(cell, &by, now, touch, span.starts_written)
                     .map_err(|problem| Conflict {
@@ -148,7 +150,7 @@ impl Page {
     ) -> Result<(), Problem> {
         let written = self.check_writes(cell, by, now, touch)? || starts_written;
         match touch {
-            Touch::Write | Touch::StrongWrite | Touch::Copying => {
+            Touch::Write | Touch::StrongWrite | Touch::Copying | Touch::AsyncWrite => {
                 self.record_write(cell, by, now, touch)
             }
             _ if !written => Err(Problem::Unwritten),
@@ -175,10 +177,7 @@ impl Page {
             .get(cell)
             .filter(|write| !write.is(Touch::Never))
         {
-            if write.is(Touch::Copying) {
-                return Err(Problem::InFlight(write));
-            }
-            if touch == Touch::ReadOnly || !by.follows(write, now) {
+            if write.is(Touch::Copying) || touch == Touch::ReadOnly || !by.follows(write, now) {
                 return Err(Problem::Race(write));
             }
             written = true;
@@ -207,6 +206,14 @@ impl Page {
             // Every write races with it, so no other read matters.
         } else if touch == Touch::ReadOnly || by.plainly_follows(*first, now) {
             *first = now;
+        } else if touch == Touch::AsyncRead {
+            // A later ticket of a channel outlasts an earlier one.
+            let channel = |read: Stamp| read.ticket().map(Ticket::channel);
+            *(if channel(*first) == channel(now) {
+                first
+            } else {
+                second
+            }) = now;
         } else if first.distance(now) >= first.distance(*second) || by.plainly_follows(*second, now)
         {
             *second = now;

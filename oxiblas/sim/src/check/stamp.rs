@@ -1,5 +1,6 @@
 //! The record of one access.
 
+use super::Ticket;
 use crate::registers::WARP;
 
 /// How a byte was used.
@@ -19,6 +20,9 @@ pub enum Touch {
     Write,
     /// By a `cp.async` that has not been waited for.
     Copying,
+    /// By a `wgmma` or a bulk copy; and likewise the next. Only a [`Ticket`] orders these.
+    AsyncRead,
+    AsyncWrite,
 }
 
 impl Touch {
@@ -33,7 +37,7 @@ impl Touch {
 pub struct Stamp {
     /// The block's position in the grid, with x running fastest.
     pub block: u32,
-    /// The block's count of synchronisations so far.
+    /// The block's count of synchronisations so far, or an asynchronous access's [`Ticket`].
     pub time: u32,
     /// From the top: 10 bits of thread, 18 of instruction, 4 of [`Touch`].
     packed: u32,
@@ -88,6 +92,11 @@ impl Stamp {
     #[inline(always)]
     pub fn is(self, touch: Touch) -> bool {
         self.packed & 15 == touch as u32
+    }
+
+    #[inline(always)]
+    pub fn ticket(self) -> Option<Ticket> {
+        (self.packed & 15 >= Touch::AsyncRead as u32).then_some(Ticket(self.time))
     }
 
     /// 0 within a warp, 1 within a block, 2 between blocks.

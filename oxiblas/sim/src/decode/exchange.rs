@@ -3,7 +3,7 @@
 use super::memory::combiner;
 use super::operands::{Decoded, Decoder};
 use crate::program::{Collective, Compute, Op};
-use crate::registers::{WARP, lanes};
+use crate::registers::{WARP, first_lane, lanes};
 use crate::syntax::Type;
 
 /// Takes the member mask, which is every exchange's last operand.
@@ -94,6 +94,21 @@ pub fn reduce(d: &mut Decoder) -> Decoded<Op> {
                 .map(|lane| values[lane])
                 .reduce(|a, b| combine(a, b, 0));
             registers.fill(dest, total.unwrap_or_default(), mask);
+        }),
+    )
+}
+
+/// `elect.sync`, which picks the lowest lane.
+pub fn elect(d: &mut Decoder) -> Decoded<Op> {
+    d.require_sm(90)?;
+    let (leader, Some(is_leader)) = d.dest_and_predicate(Type::B32)? else {
+        return Err("expected `d|p`".into());
+    };
+    among_members(
+        d,
+        Box::new(move |registers, mask| {
+            registers.fill(leader, first_lane(mask) as u64, mask);
+            registers.write_predicate(is_leader, 1 << first_lane(mask), mask);
         }),
     )
 }

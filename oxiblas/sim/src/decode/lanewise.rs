@@ -135,7 +135,7 @@ pub(super) use {with_integer, with_unsigned};
 /// Boxes `body`, compiled for AVX2 and FMA if this CPU has them. It must be `#[inline(always)]`.
 pub fn vectorised(body: impl Fn(&mut Registers, Mask) + Send + Sync + 'static) -> Compute {
     #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+    if crate::simd::has_avx2() {
         // A closure inherits the features of the function that it is written in.
         #[target_feature(enable = "avx2,fma")]
         fn with_avx2(body: impl Fn(&mut Registers, Mask) + Send + Sync + 'static) -> Compute {

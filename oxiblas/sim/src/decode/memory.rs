@@ -6,25 +6,49 @@ use super::rounding::{canonical, flush};
 use super::sync::scope;
 use crate::check::Scope;
 use crate::error::Space;
-use crate::program::{AsyncCopy, Atomic, CopySource, Data, LoadMode, MemoryOp, Op, Strong, Update};
+use crate::program::{
+    Address, AsyncCopy, Atomic, CopySource, Data, LoadMode, MemoryOp, Op, Strong, Update,
+};
 use crate::syntax::Type;
 
-fn memory_op(op: MemoryOp) -> Decoded<Op> {
+const SHARED_SPACES: [&str; 3] = ["shared", "shared::cta", "shared::cluster"];
+
+pub fn memory_op(op: MemoryOp) -> Decoded<Op> {
     Ok(Op::Memory(Box::new(op)))
 }
 
-fn space(d: &mut Decoder) -> Decoded<Space> {
-    Ok(
-        match d.required(&["global", "shared", "shared::cta", "local"])? {
-            "global" => Space::Global,
-            "local" => Space::Local,
-            _ => Space::Shared,
-        },
-    )
+/// A load, store or atomic at `address`.
+fn access(address: Address, op: MemoryOp) -> Decoded<Op> {
+    if !address.in_cluster {
+        return memory_op(op);
+    }
+    let op = Box::new(op);
+    memory_op(MemoryOp::InCluster { address, op })
+}
+
+/// Takes an address and the modifier that names its space.
+fn address(d: &mut Decoder) -> Decoded<Address> {
+    match d.one_of(&["global", "local"]) {
+        Some("global") => d.address(Space::Global),
+        Some(_) => d.address(Space::Local),
+        None if SHARED_SPACES.iter().any(|name| d.has_modifier(name)) => shared_address(d),
+        None => Err("expected one of `.global`, `.shared`, `.local`".into()),
+    }
+}
+
+pub fn shared_address(d: &mut Decoder) -> Decoded<Address> {
+    let in_cluster = d.required(&SHARED_SPACES)? == "shared::cluster";
+    if in_cluster {
+        d.require_sm(90)?;
+    }
+    Ok(Address {
+        in_cluster,
+        ..d.address(Space::Shared)?
+    })
 }
 
 /// Drops the modifiers that only steer caches, and the policy that is then the last operand.
-fn skip_cache_hints(d: &mut Decoder) -> Decoded<()> {
+pub fn skip_cache_hints(d: &mut Decoder) -> Decoded<()> {
     if d.flag("L2::cache_hint") {
         d.source(Type::B64)?;
     }
@@ -67,36 +91,47 @@ pub fn load(d: &mut Decoder) -> Decoded<Op> {
             data,
         });
     }
-    let address = space(d).and_then(|space| d.address(space))?;
+    let address = address(d)?;
     let mode = match strength(d) {
         Some(strong) => LoadMode::Strong(strong),
         None if address.space == Space::Global && d.flag("nc") => LoadMode::ReadOnly,
         None => LoadMode::Plain,
     };
     skip_cache_hints(d)?;
-    memory_op(MemoryOp::Load {
+    access(
         address,
-        data,
-        mode,
-    })
+        MemoryOp::Load {
+            address,
+            data,
+            mode,
+        },
+    )
 }
 
 pub fn store(d: &mut Decoder) -> Decoded<Op> {
-    let address = space(d).and_then(|space| d.address(space))?;
+    let address = address(d)?;
     let data = data(d, Role::Read)?;
     skip_cache_hints(d)?;
-    memory_op(MemoryOp::Store {
+    access(
         address,
-        data,
-        strong: strength(d),
-    })
+        MemoryOp::Store {
+            address,
+            data,
+            strong: strength(d),
+        },
+    )
 }
 
 pub fn prefetch(d: &mut Decoder) -> Decoded<Op> {
-    space(d).and_then(|space| d.address(space))?;
+    if d.flag("tensormap") {
+        d.require_sm(90)?;
+        d.flag("param");
+        return d.address(Space::Global).map(|_| Op::nothing());
+    }
+    address(d)?;
     d.one_of(&["L1", "L2"]);
     skip_cache_hints(d)?;
-    Ok(Op::Compute(Box::new(|_, _| {})))
+    Ok(Op::nothing())
 }
 
 /// The integer operation `name` of `atom`, `red` and `redux`.
@@ -126,11 +161,13 @@ pub fn atomic(d: &mut Decoder) -> Decoded<Op> {
     let name = d.required(&[
         "add", "min", "max", "and", "or", "xor", "exch", "cas", "inc", "dec",
     ])?;
-    let (space, ty) = (space(d)?, d.ty()?);
+    let ty = d.ty()?;
+    let old = (d.name == "atom").then(|| d.dest(ty)).transpose()?;
+    let address = address(d)?;
     let update: Update = match (name, ty) {
         ("add", Type::F32) => {
             // Only the adder of global memory flushes subnormals.
-            let adjust = if space == Space::Global {
+            let adjust = if address.space == Space::Global {
                 flush
             } else {
                 |value| value
@@ -142,19 +179,21 @@ pub fn atomic(d: &mut Decoder) -> Decoded<Op> {
         _ if ty.is_float() || ty.bits < 16 => return unsupported_type(),
         _ => combiner(name, ty),
     };
-    let old = (d.name == "atom").then(|| d.dest(ty)).transpose()?;
-    let (address, first) = (d.address(space)?, d.source(ty)?);
+    let first = d.source(ty)?;
     let operands = [first, if name == "cas" { d.source(ty)? } else { first }];
     skip_cache_hints(d)?;
     let strong = strength(d).ok_or("expected an atomic")?;
-    memory_op(MemoryOp::Atomic(Atomic {
+    access(
         address,
-        strong,
-        bytes: ty.bytes(),
-        update,
-        operands,
-        old,
-    }))
+        MemoryOp::Atomic(Atomic {
+            address,
+            strong,
+            bytes: ty.bytes(),
+            update,
+            operands,
+            old,
+        }),
+    )
 }
 
 /// `cp.async` and its commits and waits.

@@ -3,18 +3,21 @@
 
 mod allocate;
 mod bits;
+mod bulk;
 mod compare;
 mod convert;
 mod exchange;
 mod float;
 mod integer;
 mod lanewise;
+mod mbarrier;
 mod memory;
 mod moves;
 mod operands;
 mod rounding;
 mod sync;
 mod tensor;
+mod warpgroup;
 
 use allocate::Allocator;
 use operands::{Decoded, Decoder};
@@ -84,10 +87,15 @@ fn operation(d: &mut Decoder) -> Decoded<Op> {
         "ld" => memory::load(d),
         "st" => memory::store(d),
         "atom" | "red" => memory::atomic(d),
+        "cp" if d.has_modifier("bulk") => bulk::bulk_copy(d),
         "cp" => memory::async_copy(d),
         "prefetch" => memory::prefetch(d),
         "fence" | "membar" => sync::fence(d),
         "bar" | "barrier" => sync::barrier(d),
+        "mbarrier" => mbarrier::mbarrier(d),
+        "wgmma" => warpgroup::warpgroup(d),
+        "setmaxnreg" => warpgroup::set_register_limit(d),
+        "elect" => exchange::elect(d),
         "shfl" => exchange::shuffle(d),
         "vote" => exchange::vote(d),
         "redux" => exchange::reduce(d),
@@ -101,6 +109,8 @@ fn operation(d: &mut Decoder) -> Decoded<Op> {
 fn computation(d: &mut Decoder) -> Decoded<Compute> {
     match d.name {
         "mov" => moves::mov(d),
+        "cvta" => moves::generic_address(d),
+        "mapa" => moves::address_in_cluster(d),
         "selp" => moves::select(d),
         "cvt" => convert::convert(d),
         "setp" => compare::set_predicate(d),

@@ -2,11 +2,12 @@
 
 use super::allocate::Role;
 use super::bits::predicate_logic;
-use super::lanewise::{map, map_one, vectorised};
+use super::lanewise::{binary, map, map_one, vectorised};
 use super::operands::{Decoded, Decoder, unsupported_type};
-use crate::program::Compute;
+use crate::program::{Compute, RANK_SHIFT};
 use crate::registers::WARP;
 use crate::syntax::{Kind, Operand, Type};
+use crate::tensor_map::PARAM_WINDOW;
 
 pub fn mov(d: &mut Decoder) -> Decoded<Compute> {
     let ty = d.ty()?;
@@ -61,6 +62,28 @@ fn unpack(d: &mut Decoder, ty: Type, parts: usize) -> Decoded<Compute> {
             }
         },
     ))
+}
+
+/// `cvta.param`, whose result serves only to name a tensor map.
+pub fn generic_address(d: &mut Decoder) -> Decoded<Compute> {
+    d.required(&["param"])?;
+    d.required(&["u64"])?;
+    let (dest, offset) = (d.dest(Type::B64)?, d.source(Type::B64)?);
+    Ok(map_one(dest, offset, |offset: u64| {
+        PARAM_WINDOW.wrapping_add(offset)
+    }))
+}
+
+/// `mapa`
+pub fn address_in_cluster(d: &mut Decoder) -> Decoded<Compute> {
+    d.require_sm(90)?;
+    d.required(&["shared::cluster"])?;
+    d.required(&["u32"])?;
+    binary(d, |address: u32, rank: u32| {
+        // A rank that does not fit must not wrap round to one that exists.
+        let window = rank.saturating_add(1).min(u32::MAX >> RANK_SHIFT);
+        (window << RANK_SHIFT) | (address % (1 << RANK_SHIFT))
+    })
 }
 
 /// `selp`

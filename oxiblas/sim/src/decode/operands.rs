@@ -54,6 +54,14 @@ impl<'d, 'a> Decoder<'d, 'a> {
         Ok(())
     }
 
+    pub fn require_sm_90a(&self) -> Decoded<()> {
+        let target = self.entry.header.target;
+        if (target.sm, target.exclusive) != (90, true) {
+            return Err("needs `.target sm_90a`".into());
+        }
+        Ok(())
+    }
+
     /// Takes the first modifier that `parse` accepts.
     pub fn modifier<T>(&mut self, parse: impl Fn(&'a str) -> Option<T>) -> Option<T> {
         let index = self
@@ -146,6 +154,16 @@ impl<'d, 'a> Decoder<'d, 'a> {
             .collect()
     }
 
+    /// Takes a vector whose registers are both read and written.
+    pub fn updated_registers(&mut self, count: usize, ty: Type) -> Decoded<Vec<Reg>> {
+        let elements = self.vector(count)?;
+        let update = |element| {
+            self.resolve(element, ty, Role::Read)?;
+            self.resolve(element, ty, Role::Write)
+        };
+        elements.iter().map(update).collect()
+    }
+
     pub fn condition(&mut self) -> Decoded<Condition> {
         let operand = self.operand()?;
         self.resolve_condition(operand)
@@ -178,9 +196,22 @@ impl<'d, 'a> Decoder<'d, 'a> {
         };
         Ok(Address {
             space,
+            in_cluster: false,
             base,
             offset,
         })
+    }
+
+    /// Takes `[map, {x, y, z}]`.
+    pub fn tile(&mut self) -> Decoded<(Reg, [Reg; 3])> {
+        if let Operand::Tile { map, coordinates } = self.operand()?
+            && let [x, y, z] = &coordinates[..]
+        {
+            let map = self.named(map, Type::B64, Role::Read)?;
+            let [x, y, z] = [x, y, z].map(|operand| self.resolve(operand, Type::S32, Role::Read));
+            return Ok((map, [x?, y?, z?]));
+        }
+        Err("expected a tensor map and three coordinates".into())
     }
 
     /// Takes the address of `bytes` bytes among the parameters.
@@ -204,6 +235,11 @@ impl<'d, 'a> Decoder<'d, 'a> {
     pub fn constant(&mut self, value: u64, ty: Type) -> Reg {
         self.allocator
             .preset(Preset::Constant(ty.extend(value)), ty.bits)
+    }
+
+    /// A register whose value nothing reads.
+    pub fn sink(&self, ty: Type) -> Reg {
+        self.allocator.sink(ty.bits)
     }
 
     pub fn is_predicate(&self, operand: &Operand<'a>) -> bool {
@@ -232,7 +268,7 @@ impl<'d, 'a> Decoder<'d, 'a> {
     pub fn resolve(&mut self, operand: &Operand<'a>, ty: Type, role: Role) -> Decoded<Reg> {
         let value = match (operand, role) {
             (Operand::Name(name), _) => return self.named(name, ty, role),
-            (Operand::Sink, Role::Write) => return Ok(self.allocator.sink(ty.bits)),
+            (Operand::Sink, Role::Write) => return Ok(self.sink(ty)),
             (_, Role::Write) => return Err("a destination must be a register".into()),
             (&Operand::Integer(value), _) if ty.kind == Kind::Predicate => (value != 0).into(),
             (&Operand::Integer(value), _) if !ty.is_float() => value,
@@ -280,24 +316,40 @@ impl<'d, 'a> Decoder<'d, 'a> {
             ) if declared.bits == ty.bits => {
                 Ok(self.allocator.register((scope, name), ty.bits, role))
             }
-            (Symbol::Array { address }, Role::Read) => Ok(self.constant(address.into(), ty)),
+            (Symbol::Array { address } | Symbol::Param { offset: address }, Role::Read) => {
+                Ok(self.constant(address.into(), ty))
+            }
             _ => Err(format!("`{name}` is not a {}-bit register", ty.bits)),
         }
     }
 }
 
 fn special_register(name: &str) -> Option<Preset> {
-    let axis = || ["x", "y", "z"].iter().position(|axis| name.ends_with(axis));
-    match name {
-        "%laneid" => Some(Preset::LaneIndex),
-        "%warpid" => Some(Preset::WarpIndex),
-        "%dynamic_smem_size" => Some(Preset::SharedBytes),
-        "%tid.x" | "%tid.y" | "%tid.z" => axis().map(Preset::ThreadIndex),
-        "%ntid.x" | "%ntid.y" | "%ntid.z" => axis().map(Preset::BlockSize),
-        "%ctaid.x" | "%ctaid.y" | "%ctaid.z" => axis().map(Preset::BlockIndex),
-        "%nctaid.x" | "%nctaid.y" | "%nctaid.z" => axis().map(Preset::GridSize),
-        _ => None,
-    }
+    let Some((name, axis)) = name.split_once('.') else {
+        return match name {
+            "%laneid" => Some(Preset::LaneIndex),
+            "%warpid" => Some(Preset::WarpIndex),
+            "%dynamic_smem_size" => Some(Preset::SharedBytes),
+            "%cluster_ctarank" => Some(Preset::Rank),
+            "%cluster_nctarank" => Some(Preset::RankCount),
+            _ => None,
+        };
+    };
+    let along = match name {
+        "%tid" => Preset::ThreadIndex,
+        "%ntid" => Preset::BlockSize,
+        "%ctaid" => Preset::BlockIndex,
+        "%nctaid" => Preset::GridSize,
+        "%clusterid" => Preset::ClusterIndex,
+        "%nclusterid" => Preset::ClusterCount,
+        "%cluster_ctaid" => Preset::IndexInCluster,
+        "%cluster_nctaid" => Preset::ClusterSize,
+        _ => return None,
+    };
+    ["x", "y", "z"]
+        .iter()
+        .position(|&name| name == axis)
+        .map(along)
 }
 
 /// The refusal of a type that an instruction does not have, or the simulator does not cover.

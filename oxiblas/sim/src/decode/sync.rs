@@ -18,7 +18,7 @@ pub fn control(d: &mut Decoder) -> Decoded<Op> {
 }
 
 pub fn scope(d: &mut Decoder) -> Option<Scope> {
-    let name = d.one_of(&["cta", "gl", "gpu", "sys"])?;
+    let name = d.one_of(&["cta", "cluster", "gl", "gpu", "sys"])?;
     Some(if name == "cta" {
         Scope::Block
     } else {
@@ -27,12 +27,37 @@ pub fn scope(d: &mut Decoder) -> Option<Scope> {
 }
 
 pub fn fence(d: &mut Decoder) -> Decoded<Op> {
+    if d.flag("proxy") {
+        d.require_sm(90)?;
+        d.required(&["async"])?;
+        d.one_of(&["global", "shared::cta", "shared::cluster"]);
+        return Ok(Op::nothing());
+    }
+    if d.flag("mbarrier_init") {
+        d.require_sm(90)?;
+        d.required(&["release"])?;
+    }
     d.one_of(&["sc", "acq_rel"]);
-    let scope = scope(d).ok_or("expected one of `.cta`, `.gpu`, `.gl`, `.sys`")?;
+    let scope = scope(d).ok_or("expected one of `.cta`, `.cluster`, `.gpu`, `.gl`, `.sys`")?;
     Ok(Op::Memory(Box::new(MemoryOp::Fence(scope))))
 }
 
+/// Even a relaxed arrival orders memory here.
+fn cluster_barrier(d: &mut Decoder) -> Decoded<Op> {
+    d.require_sm(90)?;
+    d.flag("aligned");
+    if d.required(&["arrive", "wait"])? == "wait" {
+        d.flag("acquire");
+        return Ok(Op::WaitInCluster);
+    }
+    d.one_of(&["release", "relaxed"]);
+    Ok(Op::Memory(Box::new(MemoryOp::ArriveInCluster)))
+}
+
 pub fn barrier(d: &mut Decoder) -> Decoded<Op> {
+    if d.flag("cluster") {
+        return cluster_barrier(d);
+    }
     let mode = d.required(&["sync", "arrive", "red"])?;
     if mode == "sync" && d.flag("warp") {
         return Ok(Op::Collective {

@@ -98,13 +98,13 @@ pub fn multiply(d: &mut Decoder) -> Decoded<Op> {
 }
 
 #[inline(always)]
-fn half_value(bits: u16) -> f64 {
+pub fn half_value(bits: u16) -> f64 {
     f16::from_bits(bits).to_f32_const().into()
 }
 
 /// Half-precision tensor cores round their sums towards zero.
 #[inline(always)]
-fn truncate(sum: f64) -> f32 {
+pub fn truncate(sum: f64) -> f32 {
     let nearest = sum as f32;
     let overshoots = f64::from(nearest).abs() > sum.abs() && nearest.is_finite();
     canonical(f32::from_bits(nearest.to_bits() - u32::from(overshoots)))

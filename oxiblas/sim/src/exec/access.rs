@@ -2,7 +2,7 @@
 
 use super::Checked;
 use super::Trap;
-use super::storage::{Payload, Request};
+use super::storage::{Issuer, Payload, Request};
 use super::warp::Context;
 use crate::check::{Conflict, Problem, Span, Touch};
 use crate::error::{FaultKind, Space};
@@ -44,6 +44,12 @@ impl Context<'_> {
             MemoryOp::Copy(ref copy) => self.start_copy(copy, mask)?,
             MemoryOp::CommitCopies => self.warp.copies.commit(mask),
             MemoryOp::WaitCopies { pending } => self.wait_for_copies(pending, mask),
+            MemoryOp::InCluster { address, ref op } => self.access_cluster(address, op, mask)?,
+            MemoryOp::ArriveInCluster => self.arrive_in_cluster(mask)?,
+            MemoryOp::Mbarrier(ref op) => self.mbarrier_op(op, mask)?,
+            MemoryOp::BulkCopy(ref copy) => self.bulk_copy(copy, mask)?,
+            MemoryOp::CommitBulkStores => self.commit_bulk_stores(mask),
+            MemoryOp::WaitBulkStores { pending } => self.wait_for_bulk_stores(pending, mask),
         }
         Ok(())
     }
@@ -65,26 +71,23 @@ impl Context<'_> {
         }
     }
 
-    /// Computes each lane's address and checks its alignment.
+    /// Each lane's address.
     #[inline(always)]
-    pub fn request(
-        &self,
-        Address {
-            space,
-            base,
-            offset,
-        }: Address,
-        bytes: u32,
-        mask: Mask,
-    ) -> Checked<Request> {
+    pub fn addresses(&self, Address { base, offset, .. }: Address) -> [u64; WARP] {
         let registers = &self.warp.registers;
-        let addresses: [u64; WARP] = if base.is_wide() {
+        if base.is_wide() {
             let bases = registers.read::<u64>(base);
             std::array::from_fn(|lane| bases[lane].wrapping_add(offset))
         } else {
             let bases = registers.read::<u32>(base);
             std::array::from_fn(|lane| bases[lane].wrapping_add(offset as u32).into())
-        };
+        }
+    }
+
+    /// Computes each lane's address and checks its alignment.
+    #[inline(always)]
+    pub fn request(&self, address: Address, bytes: u32, mask: Mask) -> Checked<Request> {
+        let (space, addresses) = (address.space, self.addresses(address));
         let is_misaligned = |address: u64| address & u64::from(bytes - 1) != 0;
         if is_misaligned(addresses.iter().fold(0, |any, address| any | address)) {
             let misaligned = mask & lanes_where(|lane| is_misaligned(addresses[lane]));
@@ -100,13 +103,19 @@ impl Context<'_> {
                 ));
             }
         }
-        Ok(Request {
+        let mut request = Request {
             space,
             addresses,
             bytes,
             mask,
             warp: self.warp.index,
-        })
+            rank: self.rank,
+            issuer: None,
+        };
+        if address.in_cluster {
+            self.resolve_rank(&mut request);
+        }
+        Ok(request)
     }
 
     pub fn load(&mut self, request: &Request, touch: Touch, payload: &mut Payload) -> Checked {
@@ -115,75 +124,72 @@ impl Context<'_> {
     }
 
     pub fn load_unrecorded(&mut self, request: &Request, payload: &mut Payload) -> Checked {
-        let read = self.block.storage.read(self.grid.memory, request, payload);
+        let read =
+            self.cluster.blocks[request.rank]
+                .storage
+                .read(self.grid.memory, request, payload);
         read.map_err(|lane| self.out_of_bounds(request, lane))
     }
 
     pub fn store(&mut self, request: &Request, touch: Touch, payload: &Payload) -> Checked {
-        let written = self.block.storage.write(self.grid.memory, request, payload);
+        let written =
+            self.cluster.blocks[request.rank]
+                .storage
+                .write(self.grid.memory, request, payload);
         written.map_err(|lane| self.out_of_bounds(request, lane))?;
         self.check(request, touch)
     }
 
-    fn out_of_bounds(
-        &self,
-        &Request {
-            space,
-            ref addresses,
-            bytes,
-            ..
-        }: &Request,
-        lane: usize,
-    ) -> Box<Trap> {
-        self.trap(
-            lane,
-            FaultKind::OutOfBounds {
-                space,
-                address: addresses[lane],
-                bytes,
-            },
-        )
+    fn out_of_bounds(&self, request: &Request, index: usize) -> Box<Trap> {
+        let kind = FaultKind::OutOfBounds {
+            space: request.space,
+            address: request.addresses[index],
+            bytes: request.bytes,
+        };
+        self.trap(request.lane_of(index), kind)
     }
 
-    fn check(
-        &mut self,
-        &Request {
-            space,
-            ref addresses,
-            bytes,
-            mask,
-            warp,
-        }: &Request,
-        touch: Touch,
-    ) -> Checked {
-        let observer = self.block.order.observer(warp, self.pc, touch);
+    /// Holds an access that is in bounds against shadow memory, and records it there.
+    pub fn check(&mut self, request: &Request, touch: Touch) -> Checked {
+        if request.rank != self.rank {
+            self.visit(request)?;
+        }
+        let mut observer = self.order.observer(request.warp, self.pc, touch);
+        if let Some(Issuer { lane, ticket }) = request.issuer {
+            observer = observer.issued_by(lane, ticket);
+        }
         let span = Span {
-            addresses,
-            bytes,
-            starts_written: space == Space::Global,
+            addresses: &request.addresses,
+            bytes: request.bytes,
+            starts_written: request.space == Space::Global,
         };
-        let verdict = match space {
-            Space::Global => self.grid.shadow.access(observer, span, mask),
-            Space::Shared => self.block.shadow.access(observer, span, mask),
+        let shared = &mut self.cluster.blocks[request.rank].shadow;
+        let verdict = match request.space {
+            Space::Global => self.grid.shadow.access(observer, span, request.mask),
+            Space::Shared => shared.access(observer, span, request.mask),
             Space::Local => Ok(()),
         };
-        verdict.map_err(
-            |Conflict {
-                 lane,
-                 address,
-                 problem,
-             }| {
-                let (kind, other) = match problem {
-                    Problem::Race(other) => (FaultKind::Race { space, address }, Some(other)),
-                    Problem::InFlight(copy) => (FaultKind::CopyInFlight { address }, Some(copy)),
-                    Problem::Unwritten => (FaultKind::UnwrittenShared { address }, None),
-                };
-                Box::new(Trap {
-                    other,
-                    ..*self.trap(lane, kind)
-                })
-            },
-        )
+        verdict.map_err(|conflict| self.conflict(request, conflict))
+    }
+
+    #[cold]
+    fn conflict(&self, request: &Request, conflict: Conflict) -> Box<Trap> {
+        let (space, address) = (request.space, conflict.address);
+        let other = match conflict.problem {
+            Problem::Race(other) => Some(other),
+            Problem::Unwritten => None,
+        };
+        let kind = match other {
+            None => FaultKind::UnwrittenShared { address },
+            Some(other) if other.is(Touch::Copying) || other.is(Touch::AsyncWrite) => {
+                FaultKind::CopyInFlight { address }
+            }
+            Some(other) if other.is(Touch::AsyncRead) => FaultKind::ReadInFlight { address },
+            Some(_) => FaultKind::Race { space, address },
+        };
+        let mut trap = self.trap(request.lane_of(conflict.lane), kind);
+        trap.other = other;
+        trap
     }
 }
 

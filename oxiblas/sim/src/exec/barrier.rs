@@ -138,13 +138,14 @@ impl Barriers {
         Ok(())
     }
 
-    /// For when no warp can run: releases a barrier that lacks only warps that have exited.
+    /// For when no warp can run: releases a barrier that lacks only warps that have exited, and
+    /// tells whether there was one.
     pub fn release_abandoned(
         &mut self,
         program: &Program,
         warps: &mut [Warp],
         order: &mut Order,
-    ) -> Checked {
+    ) -> bool {
         let exited = self.exited.count_ones();
         let abandoned = |phase: &&mut Phase| {
             phase.waiting != 0
@@ -152,27 +153,20 @@ impl Barriers {
                     .expected
                     .is_some_and(|warps| phase.arrivals + exited >= warps)
         };
-        if let Some(phase) = self.phases.iter_mut().find(abandoned) {
-            std::mem::take(phase).release(program, warps, order);
-            return Ok(());
-        }
-        let stuck = warps
-            .iter()
-            .find_map(|warp| Some((warp, warp.paths.all().first()?)));
-        stuck.map_or(Ok(()), |(warp, path)| {
-            Err(warp.trap(first_lane(path.lanes), path.pc, FaultKind::Deadlock))
-        })
+        let Some(phase) = self.phases.iter_mut().find(abandoned) else {
+            return false;
+        };
+        std::mem::take(phase).release(program, warps, order);
+        true
     }
 }
 
 impl Phase {
-    fn release(mut self, program: &Program, warps: &mut [Warp], order: &mut Order) {
+    fn release(self, program: &Program, warps: &mut [Warp], order: &mut Order) {
         if self.expected.is_none() || self.waiting.count_ones() as usize == warps.len() {
             order.sync_block();
         } else {
-            lanes(self.waiting)
-                .for_each(|index| self.testimony.join(&order.testimony(index, ALL_LANES)));
-            lanes(self.waiting).for_each(|index| order.learn(index, ALL_LANES, &self.testimony));
+            order.sync_warps(lanes(self.waiting), self.testimony);
         }
         for index in lanes(self.waiting) {
             let warp = &mut warps[index];

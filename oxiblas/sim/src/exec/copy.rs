@@ -1,12 +1,11 @@
 //! `cp.async`. The bytes move at once; shadow memory forbids their use until the wait.
 
 use super::Checked;
-use super::storage::{Payload, Request};
+use super::storage::Request;
 use super::warp::Context;
 use crate::check::Touch;
-use crate::error::FaultKind;
 use crate::program::{AsyncCopy, CopySource};
-use crate::registers::{Mask, WARP, first_lane, lanes, lanes_where};
+use crate::registers::{Mask, WARP, lanes, lanes_where};
 
 /// A warp's copies in flight. Each thread counts its own groups.
 #[derive(Default)]
@@ -48,24 +47,12 @@ impl Context<'_> {
                 })
             }
         };
-        let mut source = self.request(
-            copy.from,
-            copy.bytes,
-            mask & lanes_where(|lane| sizes[lane] != 0),
-        )?;
-        let partial = source.mask & lanes_where(|lane| sizes[lane] != copy.bytes);
-        source.mask &= !partial;
-        let mut payload = Payload::default();
-        self.load(&source, Touch::Read, &mut payload)?;
-        for lane in lanes(partial) {
-            payload[lane] = self.load_part(
-                Request {
-                    mask: 1 << lane,
-                    ..source
-                },
-                sizes[lane],
-            )?;
+        if let Some(lane) = lanes(mask & lanes_where(|lane| sizes[lane] > copy.bytes)).next() {
+            return Err(self.undefined(lane, "a copy's source size exceeds its size"));
         }
+        let reading = mask & lanes_where(|lane| sizes[lane] != 0);
+        let source = self.request(copy.from, copy.bytes, reading)?;
+        let payload = self.load_prefixes(source, &sizes, Touch::Read)?;
         let destination = self.request(copy.to, copy.bytes, mask)?;
         self.store(&destination, Touch::Copying, &payload)?;
         let copies = &mut self.warp.copies;
@@ -75,25 +62,6 @@ impl Context<'_> {
             pc: self.pc,
         });
         Ok(())
-    }
-
-    /// The first `size` bytes of one lane's `request`, and then zeros.
-    fn load_part(&mut self, mut request: Request, size: u32) -> Checked<[u32; 4]> {
-        let lane = first_lane(request.mask);
-        if size > request.bytes {
-            return Err(self.trap(
-                lane,
-                FaultKind::Undefined("a copy's source size exceeds its size"),
-            ));
-        }
-        request.bytes = 1 << size.trailing_zeros();
-        let (mut part, mut payload) = ([0; 16], Payload::default());
-        for piece in part[..size as usize].chunks_mut(request.bytes as usize) {
-            self.load(&request, Touch::Read, &mut payload)?;
-            piece.copy_from_slice(&bytemuck::bytes_of(&payload[lane])[..piece.len()]);
-            request.addresses[lane] += u64::from(request.bytes);
-        }
-        Ok(bytemuck::cast::<[u8; 16], _>(part))
     }
 
     pub fn wait_for_copies(&mut self, pending: Option<u32>, mask: Mask) {
@@ -110,11 +78,8 @@ impl Context<'_> {
              }| {
                 let due = lanes_where(|lane| copies.committed[lane] - groups[lane] > pending);
                 let landing = destination.mask & mask & due;
-                let observer = self
-                    .block
-                    .order
-                    .observer(destination.warp, *pc, Touch::Write);
-                self.block.shadow.land_copies(
+                let observer = self.order.observer(destination.warp, *pc, Touch::Write);
+                self.cluster.blocks[self.rank].shadow.land_copies(
                     observer,
                     &destination.addresses,
                     destination.bytes,

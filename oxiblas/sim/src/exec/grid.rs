@@ -1,4 +1,4 @@
-//! Hands the blocks of a launch to host threads.
+//! Hands the clusters of a launch to host threads.
 
 use std::collections::HashMap;
 use std::num::NonZero;
@@ -7,7 +7,8 @@ use std::sync::{LazyLock, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::block::{Block, Progress};
+use super::block::Progress;
+use super::cluster::Cluster;
 use super::{Trap, coordinates};
 use crate::check::{Clock, GlobalShadow};
 use crate::error::{Access, Fault};
@@ -17,8 +18,8 @@ use crate::program::Program;
 
 /// A launch that ends sooner than this would not repay starting threads.
 const SOLO_TIME: Duration = Duration::from_micros(200);
-/// The most blocks that a host thread keeps going while they all wait for others.
-const MAX_RESIDENT_BLOCKS: usize = 512;
+/// The most clusters that a host thread keeps going while they all wait for others.
+const MAX_RESIDENT_CLUSTERS: usize = 512;
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
@@ -28,25 +29,30 @@ pub struct Grid<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch<'a>,
     pub memory: &'a Memory,
+    /// The blocks of a cluster along each axis.
+    pub cluster: [u32; 3],
     pub shadow: GlobalShadow,
     /// What strong writes have published to the whole device, by address.
     pub published: Mutex<HashMap<u64, Clock>>,
-    blocks: u64,
-    next_block: AtomicU64,
+    cluster_count: u64,
+    next_cluster: AtomicU64,
     failed: AtomicBool,
     fault: Mutex<Option<(u32, Fault)>>,
 }
 
 /// Runs a launch that has been validated.
 pub fn run(program: &Program, memory: &Memory, launch: &Launch<'_>) -> Result<(), Fault> {
+    let cluster = program.header.cluster.unwrap_or([1; 3]);
+    let volume = |extents: [u32; 3]| extents.into_iter().map(u64::from).product::<u64>();
     let grid = Grid {
         program,
         launch,
         memory,
+        cluster,
         shadow: GlobalShadow::new(),
         published: Mutex::default(),
-        blocks: launch.grid.iter().copied().map(u64::from).product(),
-        next_block: AtomicU64::new(0),
+        cluster_count: volume(launch.grid) / volume(cluster),
+        next_cluster: AtomicU64::new(0),
         failed: AtomicBool::new(false),
         fault: Mutex::new(None),
     };
@@ -55,7 +61,9 @@ pub fn run(program: &Program, memory: &Memory, launch: &Launch<'_>) -> Result<()
         grid.work(|| {
             if alone && start.elapsed() > SOLO_TIME {
                 alone = false;
-                let waiting = grid.blocks.saturating_sub(grid.next_block.load(Relaxed));
+                let waiting = grid
+                    .cluster_count
+                    .saturating_sub(grid.next_cluster.load(Relaxed));
                 for _ in 0..waiting.min(*CORES as u64 - 1) {
                     // If the host has no thread to spare, this one does the work.
                     let _ = thread::Builder::new().spawn_scoped(scope, || grid.work(|| {}));
@@ -69,21 +77,31 @@ pub fn run(program: &Program, memory: &Memory, launch: &Launch<'_>) -> Result<()
 }
 
 impl Grid<'_> {
-    /// Runs blocks until none is left. Usually that is one at a time, but a block that spins may
+    /// The clusters along each axis.
+    pub fn clusters(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.launch.grid[axis] / self.cluster[axis])
+    }
+
+    /// The threads of a block.
+    pub fn threads(&self) -> usize {
+        self.launch.block.iter().product::<u32>() as usize
+    }
+
+    /// Runs clusters until none is left. Usually that is one at a time, but one that spins may
     /// be waiting for one that has not started.
     fn work(&self, mut between_rounds: impl FnMut()) {
-        let (mut resident, mut spare) = (Vec::<Block>::new(), Vec::new());
+        let (mut resident, mut spare) = (Vec::<Cluster>::new(), Vec::new());
         let mut stalled = true;
         while !self.failed.load(Relaxed) {
             if stalled {
-                match (resident.len() < MAX_RESIDENT_BLOCKS)
+                match (resident.len() < MAX_RESIDENT_CLUSTERS)
                     .then(|| self.claim())
                     .flatten()
                 {
                     Some(index) => {
-                        let mut block = spare.pop().unwrap_or_else(|| Block::new(self));
-                        block.restart(self, index);
-                        resident.push(block);
+                        let mut cluster = spare.pop().unwrap_or_else(|| Cluster::new(self));
+                        cluster.restart(self, index);
+                        resident.push(cluster);
                     }
                     None if resident.is_empty() => return,
                     None => thread::yield_now(),
@@ -95,7 +113,7 @@ impl Grid<'_> {
                     Ok(Progress::Finished) => spare.push(resident.swap_remove(slot)),
                     Ok(Progress::Running) => stalled = false,
                     Ok(Progress::Spinning) => {}
-                    Err(trap) => return self.fail(resident[slot].index, *trap),
+                    Err(trap) => return self.fail(*trap),
                 }
             }
             between_rounds();
@@ -103,12 +121,13 @@ impl Grid<'_> {
     }
 
     fn claim(&self) -> Option<u32> {
-        let index = self.next_block.fetch_add(1, Relaxed);
-        (index < self.blocks).then_some(index as u32)
+        let index = self.next_cluster.fetch_add(1, Relaxed);
+        (index < self.cluster_count).then_some(index as u32)
     }
 
     /// Stops the launch. Of faults found at the same time, the first block's is reported.
-    fn fail(&self, index: u32, trap: Trap) {
+    fn fail(&self, trap: Trap) {
+        let index = trap.block;
         let locate = |block, thread: usize, pc: usize| Access {
             block: coordinates(block, self.launch.grid),
             thread: coordinates(thread as u32, self.launch.block),

@@ -17,6 +17,12 @@ pub enum State {
     Arriving,
     /// Counted, and waiting for other warps.
     Blocked,
+    /// At `barrier.cluster.wait`.
+    Clustering,
+    /// At a wait for an mbarrier's phase, which has failed but not yet timed out.
+    Watching,
+    /// At a `wgmma` instruction, which waits for the whole warpgroup.
+    Assembling,
 }
 
 #[derive(Clone, Copy)]

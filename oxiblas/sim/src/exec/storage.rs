@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::check::Ticket;
 use crate::error::Space;
 use crate::memory::{Buffer, Memory};
 use crate::registers::{Mask, WARP, first_lane, lanes};
@@ -21,6 +22,33 @@ pub struct Request {
     pub bytes: u32,
     pub mask: Mask,
     pub warp: usize,
+    /// The block whose memory it addresses.
+    pub rank: usize,
+    /// Present if the addresses are not one for each lane, but all one thread's.
+    pub issuer: Option<Issuer>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Issuer {
+    pub lane: usize,
+    /// Present if the access is asynchronous.
+    pub ticket: Option<Ticket>,
+}
+
+impl Request {
+    /// The same addresses in another block of the cluster.
+    pub fn in_block(self, rank: usize) -> Self {
+        Self { rank, ..self }
+    }
+
+    pub fn first_address(&self) -> u64 {
+        self.addresses[first_lane(self.mask)]
+    }
+
+    /// The lane that accesses the `index`th address.
+    pub fn lane_of(&self, index: usize) -> usize {
+        self.issuer.map_or(index, |issuer| issuer.lane)
+    }
 }
 
 pub struct Storage {

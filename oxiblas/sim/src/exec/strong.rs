@@ -17,8 +17,7 @@ use crate::registers::{Mask, WARP, first_lane, lanes};
 
 impl Context<'_> {
     pub fn fence(&mut self, scope: Scope, mask: Mask) {
-        self.block
-            .order
+        self.order
             .fence(self.warp.index, self.warp.completed(mask), scope);
     }
 
@@ -88,24 +87,26 @@ impl Context<'_> {
     }
 
     fn acquire(&mut self, request: &Request, scope: Scope) {
-        let lane = first_lane(request.mask);
-        let address = request.addresses[lane];
-        if let Some(clock) = self.block.published.get(&(request.space, address)) {
-            self.block.order.acquire(request.warp, lane, clock);
+        let address = request.first_address();
+        if let Some(clock) = self.cluster.blocks[request.rank]
+            .published
+            .get(&(request.space, address))
+        {
+            self.order.acquire(request.warp, request.mask, clock);
         }
         if (request.space, scope) == (Space::Global, Scope::Device)
             && let Some(clock) = lock(&self.grid.published).get(&address)
         {
-            self.block.order.acquire(request.warp, lane, clock);
+            self.order.acquire(request.warp, request.mask, clock);
         }
     }
 
     /// An atomic `extends` what earlier writes have published; a store replaces it.
     fn publish(&mut self, request: &Request, scope: Scope, extends: bool) {
-        let address = request.addresses[first_lane(request.mask)];
-        let view = self.block.order.view(request.warp, request.mask);
+        let address = request.first_address();
+        let view = self.order.view(request.warp, request.mask);
         post(
-            &mut self.block.published,
+            &mut self.cluster.blocks[request.rank].published,
             (request.space, address),
             view.fenced(Scope::Block),
             extends,

@@ -1,10 +1,12 @@
 //! The interpreter's loop.
 
-use super::block::{Common, Progress};
+use super::block::Progress;
+use super::cluster::{ClusterArrivals, ClusterState};
 use super::copy::Copies;
 use super::grid::Grid;
 use super::paths::{Path, Paths, State};
 use super::{Checked, Trap};
+use crate::check::{Clock, Order};
 use crate::error::FaultKind;
 use crate::program::{Collective, Op};
 use crate::registers::{ALL_LANES, Mask, Registers, WARP, first_lane, lanes, lanes_where};
@@ -15,10 +17,17 @@ const LOOP_BUDGET: u32 = 1024;
 const POLL_BUDGET: u32 = 8;
 
 pub struct Warp {
+    /// Its block's position in the grid.
+    pub block: u32,
     pub index: usize,
     pub registers: Registers,
     pub paths: Paths,
     pub copies: Copies,
+    pub cluster_arrivals: ClusterArrivals,
+    /// The groups of bulk stores that each lane has committed.
+    pub bulk_groups: [u32; WARP],
+    /// In the first warp of a warpgroup, the groups of `wgmma` that it has committed.
+    pub product_groups: u32,
     /// The sleeps, and strong accesses that changed nothing, since lanes last rested.
     pub polls: u32,
     loops: u32,
@@ -28,18 +37,25 @@ impl Warp {
     pub fn new(index: usize, rows: u32) -> Self {
         let registers = Registers::new(rows);
         Self {
+            block: 0,
             index,
             registers,
             paths: Paths::default(),
             copies: Copies::default(),
+            cluster_arrivals: ClusterArrivals::default(),
+            bulk_groups: [0; WARP],
+            product_groups: 0,
             polls: 0,
             loops: 0,
         }
     }
 
-    pub fn restart(&mut self, live: Mask) {
+    pub fn restart(&mut self, block: u32, live: Mask) {
+        self.block = block;
         self.paths.restart(live);
         self.copies.clear();
+        self.cluster_arrivals = ClusterArrivals::default();
+        (self.bulk_groups, self.product_groups) = ([0; WARP], 0);
     }
 
     /// `mask`, or all 32 lanes if it lacks only lanes that have exited or never existed.
@@ -54,6 +70,7 @@ impl Warp {
     pub fn trap(&self, lane: usize, pc: usize, kind: FaultKind) -> Box<Trap> {
         Box::new(Trap {
             kind,
+            block: self.block,
             thread: self.index * WARP + lane,
             pc,
             other: None,
@@ -64,7 +81,10 @@ impl Warp {
 /// All that an instruction can reach.
 pub struct Context<'a> {
     pub grid: &'a Grid<'a>,
-    pub block: &'a mut Common,
+    pub cluster: &'a mut ClusterState,
+    /// The block's position in the cluster.
+    pub rank: usize,
+    pub order: &'a mut Order,
     pub warp: &'a mut Warp,
     /// The instruction being run.
     pub pc: usize,
@@ -73,6 +93,15 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn trap(&self, lane: usize, kind: FaultKind) -> Box<Trap> {
         self.warp.trap(lane, self.pc, kind)
+    }
+
+    pub fn undefined(&self, lane: usize, misuse: &'static str) -> Box<Trap> {
+        self.trap(lane, FaultKind::Undefined(misuse))
+    }
+
+    /// All that precedes this instruction in the lanes of `mask`.
+    pub fn past(&mut self, mask: Mask) -> Clock {
+        self.order.past(self.warp.index, self.warp.completed(mask))
     }
 
     /// Runs the warp until each lane has exited, waits or rests.
@@ -100,7 +129,7 @@ impl<'a> Context<'a> {
         let instructions = &self.grid.program.instructions[..];
         while pc < stop {
             let instruction = &instructions[pc];
-            let active = instruction
+            let mut active = instruction
                 .guard
                 .map_or(lanes, |guard| lanes & self.warp.registers.test(guard));
             self.pc = pc;
@@ -130,6 +159,15 @@ impl<'a> Context<'a> {
                     (self.pc, State::Gathering)
                 }
                 Op::Barrier(_) => (self.pc, State::Arriving),
+                Op::Warpgroup(_) => (self.pc, State::Assembling),
+                Op::WaitInCluster => {
+                    active = self.wait_in_cluster(active)?;
+                    (self.pc, State::Clustering)
+                }
+                Op::WaitForPhase(wait) => {
+                    active = self.test_phase(wait, active)?;
+                    (self.pc, State::Watching)
+                }
                 Op::Exit => {
                     self.warp.paths.live &= !active;
                     lanes &= !active;
@@ -200,10 +238,7 @@ impl<'a> Context<'a> {
             self.pc = path.pc;
             for lane in lanes(path.lanes) {
                 if members[lane] >> lane & 1 == 0 {
-                    return Err(self.trap(
-                        lane,
-                        FaultKind::Undefined("a lane is not in its own member mask"),
-                    ));
+                    return Err(self.undefined(lane, "a lane is not in its own member mask"));
                 }
                 // Lanes may meet at different `bar.warp.sync` instructions.
                 let arrived = gathering()
@@ -228,12 +263,11 @@ impl<'a> Context<'a> {
         match op {
             Collective::Exchange(exchange) => exchange(&mut self.warp.registers, group),
             Collective::Sync => self
-                .block
                 .order
                 .sync_lanes(self.warp.index, self.warp.completed(group)),
             _ if group != ALL_LANES => {
-                let kind = FaultKind::Undefined("a matrix instruction needs all 32 lanes");
-                return Err(self.trap(first_lane(group), kind));
+                let misuse = "a matrix instruction needs all 32 lanes";
+                return Err(self.undefined(first_lane(group), misuse));
             }
             Collective::Multiply(multiply) => multiply(&mut self.warp.registers, group),
             Collective::LoadMatrices(matrices) => self.load_matrices(matrices)?,

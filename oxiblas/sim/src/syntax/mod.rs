@@ -113,4 +113,9 @@ pub enum Operand<'a> {
         base: Option<&'a str>,
         offset: u64,
     },
+    /// `[map, {x, y, z}]`
+    Tile {
+        map: &'a str,
+        coordinates: Vec<Operand<'a>>,
+    },
 }

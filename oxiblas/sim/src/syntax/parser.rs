@@ -262,6 +262,14 @@ impl<'a> Parser<'a> {
         }
         if self.tokens.eat("[") {
             let base = self.tokens.name().ok();
+            if let Some(map) = base
+                && self.tokens.eat(",")
+            {
+                self.tokens.expect("{")?;
+                let coordinates = self.list("}", Self::scalar)?;
+                self.tokens.expect("]")?;
+                return Ok(Operand::Tile { map, coordinates });
+            }
             let offset = if base.is_none() || self.tokens.eat("+") {
                 self.integer()?
             } else {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use bytemuck::Pod;
-use oxiblas_sim::{Fault, Launch, Memory, Module};
+use oxiblas_sim::{Fault, Launch, Memory, Module, TiledTensor};
 
 /// Sets `%t`, `%b` and `%i` to the thread's, block's and global index, and `%data` to the buffer.
 /// `%mine` and `%slot` address word `%i` of the buffer and word `%t` of shared memory.
@@ -18,14 +18,37 @@ const PROLOGUE: &str = "
     mad.lo.u32 %i, %b, %i, %t; mad.wide.u32 %mine, %i, 4, %data; mad.lo.u32 %slot, %t, 4, %slot;
 ";
 
+pub const CLUSTER_SYNC: &str = "barrier.cluster.arrive.release; barrier.cluster.wait.acquire;";
+pub const LOAD_TILE: &str =
+    "cp.async.bulk.tensor.3d.shared::cluster.global.tile.mbarrier::complete_tx::bytes";
+pub const STORE_TILE: &str = "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group";
+
+/// Spins until the phase with this parity is complete.
+pub fn await_phase(barrier: &str, parity: &str) -> String {
+    format!(
+        "{{ .reg .pred done; $retry: mbarrier.try_wait.parity.shared::cta.b64 done, [{barrier}], {parity}; \
+         @!done bra $retry; }}"
+    )
+}
+
+/// Requires that a kernel ends with a fault of this kind.
+macro_rules! assert_fault {
+    ($kernel:expr, $kind:pat) => {{
+        let fault = $kernel.fault();
+        assert!(matches!(fault.kind, $kind), "{fault}");
+    }};
+}
+
+pub(crate) use assert_fault;
+
 pub fn module_text(target: &str, body: &str) -> String {
-    format!(".version 8.0\n.target {target}\n.address_size 64{PROLOGUE}{body}\n}}\n")
+    format!(".version 8.4\n.target {target}\n.address_size 64{PROLOGUE}{body}\n}}\n")
 }
 
 /// Parses `ptx`. If `OXIBLAS_PTXAS` names NVIDIA's assembler, that must accept it too.
 pub fn parse(ptx: &str) -> Module {
     if let Some(ptxas) = std::env::var_os("OXIBLAS_PTXAS") {
-        let arguments = ["-arch=sm_90", "-o", "/dev/null", "/dev/stdin"];
+        let arguments = ["-arch=sm_90a", "-o", "/dev/null", "/dev/stdin"];
         let mut child = Command::new(ptxas)
             .args(arguments)
             .stdin(Stdio::piped())
@@ -47,15 +70,20 @@ pub struct Kernel {
     blocks: u32,
     threads: u32,
     shared_bytes: u32,
+    /// Their addresses are offsets in the buffer.
+    maps: Vec<TiledTensor>,
+    zeros: usize,
 }
 
 /// One block of one warp, with 1 KiB of shared memory.
 pub fn kernel(body: &str) -> Kernel {
     Kernel {
-        ptx: module_text("sm_90", body),
+        ptx: module_text("sm_90a", body),
         blocks: 1,
         threads: 32,
         shared_bytes: 1024,
+        maps: Vec::new(),
+        zeros: 1024,
     }
 }
 
@@ -75,15 +103,45 @@ impl Kernel {
         }
     }
 
+    pub fn cluster(mut self, blocks: u32) -> Self {
+        let directives = format!(") .explicitcluster .reqnctapercluster {blocks}, 1, 1 {{");
+        self.ptx = self.ptx.replacen(") {", &directives, 1);
+        self
+    }
+
+    /// Passes tensor maps of parts of the buffer, as `%map0` and onwards.
+    pub fn maps(mut self, maps: &[TiledTensor]) -> Self {
+        for n in (0..maps.len()).rev() {
+            let param = format!(".u64 data, .param .align 64 .b8 map{n}[128]");
+            let address = format!(
+                "[data]; .reg .b64 %map{n}; mov.b64 %map{n}, map{n}; cvta.param.u64 %map{n}, %map{n};"
+            );
+            self.ptx = (self.ptx.replacen(".u64 data", &param, 1)).replacen("[data];", &address, 1);
+        }
+        self.maps = maps.to_vec();
+        self
+    }
+
+    /// Sets the size of the buffer for [`Self::fault`], which is 1 KiB at first.
+    pub fn zeros(self, zeros: usize) -> Self {
+        Self { zeros, ..self }
+    }
+
     fn launch<T: Pod>(&self, data: &[T]) -> Result<Vec<T>, Fault> {
         let memory = Memory::new(1 << 30);
         let buffer = memory.allocate(size_of_val(data)).unwrap();
         buffer.write(0, bytemuck::cast_slice(data));
+        let mut params = buffer.address().to_le_bytes().to_vec();
+        for map in &self.maps {
+            let address = buffer.address() + map.address;
+            params.resize(params.len().next_multiple_of(64), 0);
+            params.extend(TiledTensor { address, ..*map }.encode());
+        }
         let launch = Launch {
             grid: [self.blocks, 1, 1],
             block: [self.threads, 1, 1],
             shared_bytes: self.shared_bytes,
-            params: &buffer.address().to_le_bytes(),
+            params: &params,
             sm: 90,
         };
         parse(&self.ptx).run(&memory, &launch)?;
@@ -105,10 +163,10 @@ impl Kernel {
         self.run(&vec![0; (self.blocks * self.threads) as usize])
     }
 
-    /// The fault of a launch on 1 KiB of zeros.
+    /// The fault of a launch on zeros.
     #[track_caller]
     pub fn fault(&self) -> Fault {
-        self.launch(&[0u32; 256])
+        self.launch(&vec![0u8; self.zeros])
             .err()
             .unwrap_or_else(|| panic!("no fault in\n{}", self.ptx))
     }

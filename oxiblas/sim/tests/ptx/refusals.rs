@@ -19,6 +19,7 @@ fn unsupported_ptx_is_named_with_its_line() {
         ("ld.u32 %r0, [%data];", "expected one of `.global`"),
         ("ld.param.u32 %r0, [data+8];", "outside the parameters"),
         ("cp.async.wait_all;", "needs `.target sm_80`"),
+        ("wgmma.fence.sync.aligned;", "needs `.target sm_90a`"),
         ("mov.u32 %r0 %r1;", "expected `,` or `;`, found `%r1`"),
         (".shared .b8 tile[4];", "found `.shared`"),
         ("$a: $a: ret;", "`$a` is declared twice"),

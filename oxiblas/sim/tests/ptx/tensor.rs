@@ -6,7 +6,7 @@ use oxiblas_sim::FaultKind;
 use crate::harness::{Rng, kernel};
 
 /// The bits of `value` in `ty`, and their number.
-fn encode(ty: &str, value: f64) -> (u64, usize) {
+pub fn encode(ty: &str, value: f64) -> (u64, usize) {
     match ty {
         "f64" => (value.to_bits(), 64),
         "f32" => ((value as f32).to_bits().into(), 32),
