@@ -226,7 +226,7 @@ impl Printer<'_> {
                 self.line += 1;
                 return;
             }
-            Op::Poll => return self.poll(),
+            Op::Poll => return self.poll(&defs[0]),
             Op::Inline(inline) => {
                 let pieces = inline.pieces.iter().map(|piece| match piece {
                     Piece::Text(text) => text.as_str(),
@@ -251,9 +251,9 @@ impl Printer<'_> {
         self.emit("}");
     }
 
-    fn poll(&mut self) {
+    fn poll(&mut self, failed: &str) {
         let lines = [
-            ".reg .pred due, failed;",
+            ".reg .pred due;",
             ".reg .b64 tag;",
             &format!(
                 "add.u32 %trips, %trips, {:#x};",
@@ -262,8 +262,7 @@ impl Printer<'_> {
             "setp.eq.u32 due, %trips, 0;",
             "mov.b64 tag, 0;",
             "@due ld.volatile.global.u64 tag, [%fault+8];",
-            "setp.ne.u64 failed, tag, 0;",
-            "@failed exit;",
+            &format!("setp.ne.u64 {failed}, tag, 0;"),
         ];
         self.inline(&lines.join("\n"), "", false);
     }

@@ -60,6 +60,7 @@ pub enum Intrinsic {
     BlockSize,
     AssumeAtMost,
     IsConstant,
+    Contained,
 }
 
 impl Intrinsic {
@@ -74,6 +75,7 @@ impl Intrinsic {
             "alloc" => Self::Alloc,
             "block_size" => Self::BlockSize,
             "assume_at_most" => Self::AssumeAtMost,
+            "contained" => Self::Contained,
             "is_constant" => Self::IsConstant,
             _ => return None,
         })
@@ -144,6 +146,7 @@ pub enum Kind {
     Match(Box<Expr>, Vec<Arm>),
     Loop {
         body: Box<Expr>,
+        checked: bool,
         unroll: Unroll,
     },
     For(Box<For>),
@@ -189,7 +192,7 @@ pub struct For {
     pub step: Option<Expr>,
     pub inclusive: bool,
     pub reversed: bool,
-    /// Whether a step of zero is a fault.
+    /// Whether a step of zero is a fault, and whether a fault anywhere ends the loop.
     pub checked: bool,
     pub body: Expr,
     pub unroll: Unroll,

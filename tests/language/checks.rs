@@ -157,6 +157,25 @@ fn views_check_each_axis() -> Result<()> {
     Ok(())
 }
 
+#[gpu_kernel(threads = 32)]
+fn carry_on(values: &mut [u32]) {
+    let own = contained(|| {
+        assert!(thread::x() != 3); // lane
+        1
+    });
+    values[thread::x()] = warp::sum(own);
+}
+
+#[test]
+fn a_contained_failure_leaves_its_warp_whole() -> Result<()> {
+    let device = Device::auto()?;
+    let mut values = Buffer::zeros(&device, 32)?;
+    carry_on::launch(&device, Grid::blocks(1), &mut values)?;
+    assert_eq!(fault(&device, "lane").0, CheckKind::Assertion);
+    assert_eq!(values.to_vec()?, [31; 32]);
+    Ok(())
+}
+
 #[gpu_kernel]
 fn repeats(values: &[u32], flags: &mut [u8]) {
     let i = thread::global_x();

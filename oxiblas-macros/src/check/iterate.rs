@@ -86,7 +86,14 @@ impl<'a> Checker<'_, 'a> {
         let (unroll, next) = (unrolling(&repeat.attrs)?, self.new_exit(&Ty::unit()));
         self.breakable(repeat.label.as_ref(), Some(next), result, |this, _| {
             let body = this.loop_body(Vec::new(), &repeat.body, next)?.into();
-            Ok(this.diverging(Kind::Loop { body, unroll }, span))
+            Ok(this.diverging(
+                Kind::Loop {
+                    body,
+                    unroll,
+                    checked: !this.context.unchecked,
+                },
+                span,
+            ))
         })
     }
 
@@ -101,7 +108,15 @@ impl<'a> Checker<'_, 'a> {
                 let (stay, leave) = (this.unit(span), this.leave(end, None, repeat, span)?);
                 let test = this.node(Kind::If([condition, stay, leave].into()), Ty::unit(), span);
                 let body = this.loop_body(vec![test], &repeat.body, next)?.into();
-                Ok(this.node(Kind::Loop { body, unroll }, Ty::unit(), span))
+                Ok(this.node(
+                    Kind::Loop {
+                        body,
+                        unroll,
+                        checked: !this.context.unchecked,
+                    },
+                    Ty::unit(),
+                    span,
+                ))
             },
         )
     }

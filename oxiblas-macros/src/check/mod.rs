@@ -167,6 +167,10 @@ impl<'c, 'a> Checker<'c, 'a> {
             }
         }
         let mut shapes = Vec::with_capacity(self.slots.len());
+        // Variables are blamed first, since that is where the user can write a type.
+        for (ty, span) in self.locals.iter().map(|local| &self.slots[local.slot]) {
+            self.inferred(ty, *span)?;
+        }
         for (ty, span) in std::mem::take(&mut self.slots) {
             let ty = self.inferred(&ty, span)?;
             shapes.push(self.compiler.shape(&ty, span)?);

@@ -77,7 +77,11 @@ impl<'a> Checker<'_, 'a> {
                         .nth(position)
                         .is_some_and(|field| is_public(&field.vis));
                     if !public && adt.module != self.env.module {
-                        bail!(member, "the field `{name}` of `{}` is private", adt.name);
+                        bail!(
+                            member,
+                            "the field `{name}` of `{}` is private",
+                            self.show(&ty)
+                        );
                     }
                     return Ok((position, self.fields(id, ty.parts())?.swap_remove(position)));
                 }

@@ -110,6 +110,8 @@ impl Checker<'_, '_> {
             "; change its precision with `.cast()`".into()
         } else if is_complex(expected) && table.is_number(found) {
             "; write `Complex::new(re, 0.0)`".into()
+        } else if table.is_number(expected) && is_complex(found) {
+            "; take `.re`, `.im` or `.norm()`".into()
         } else if table.is_bool(expected) && table.is_number(found) {
             "; compare it with zero".into()
         } else if is_reference(expected) != is_reference(found) {

@@ -83,7 +83,8 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         &inner.sig.ident,
         crate::check::parameters(&epilogue.sig.generics).map(|(name, _)| name),
     );
-    let call = quote!(#inner_name::<#(#generics),*>(entry, #(#names),*));
+    // The main loops need every thread, so a failed assertion must not end one.
+    let call = quote!(contained(|| #inner_name::<#(#generics),*>(entry, #(#names),*)));
     let wrapped = planar::Wrapped {
         epilogue: &epilogue,
         inner: &inner,

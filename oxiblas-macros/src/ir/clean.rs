@@ -7,9 +7,6 @@ const ROUNDS: usize = 4;
 
 pub fn run(code: &mut Code) {
     split_moves(code);
-    if !code.insts.iter().any(|inst| matches!(inst.op, Op::Fault)) {
-        code.insts.retain(|inst| !matches!(inst.op, Op::Poll));
-    }
     drop_overwritten(code);
     for _ in 0..ROUNDS {
         drop_unused(code);

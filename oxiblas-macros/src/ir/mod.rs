@@ -209,7 +209,7 @@ pub enum Op {
     NoUnroll,
     /// Records a failed check: the operands are the index and the tag.
     Fault,
-    /// Now and then, ends the thread if any check has failed.
+    /// Whether any check has failed. Most of the time it does not look, and says no.
     Poll,
 }
 

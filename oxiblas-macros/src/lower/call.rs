@@ -67,13 +67,18 @@ impl Lowerer<'_, '_> {
         args: &[Expr],
         span: Span,
     ) -> Flow<Value> {
-        let Some(Leaf::Function(callable)) = self.value(frame, function)?.pop() else {
-            unreachable!("the checker admits only functions here")
-        };
+        let function = self.value(frame, function)?;
         let args = args
             .iter()
             .map(|arg| self.value(frame, arg))
             .collect::<Flow<_>>()?;
+        self.invoke(&function[0], args, span)
+    }
+
+    pub(super) fn invoke(&mut self, function: &Leaf, args: Vec<Value>, span: Span) -> Flow<Value> {
+        let Leaf::Function(callable) = function else {
+            unreachable!("the checker admits only functions here")
+        };
         match &callable.0 {
             Callee::Function(body) => match body.intrinsic {
                 Some(intrinsic) => self.intrinsic(intrinsic, body, args, span),

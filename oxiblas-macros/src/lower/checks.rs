@@ -4,9 +4,12 @@ use std::rc::Rc;
 
 use proc_macro2::Span;
 
+use super::value::{Leaf, Value, zeros};
 use super::{Flow, Lowerer, Stop, fail};
-use crate::ir::{Cmp, Inline, Inst, Op, Operand, Piece, Pure, Sign};
+use crate::ir::{Class, Cmp, Inline, Inst, Op, Operand, Piece, Pure, Sign};
 use crate::limits;
+use crate::shape::Layout;
+use crate::tree::Target;
 
 /// The kinds of `oxiblas::kernel::CheckKind`, under the same names.
 #[derive(Clone, Copy, Debug)]
@@ -17,10 +20,11 @@ pub enum CheckKind {
     Assertion,
 }
 
-const NO_NUMBERS: (Operand, Operand) = (
-    Operand::Const(crate::ir::Class::B64, 0),
-    Operand::Const(crate::ir::Class::B64, 0),
-);
+const NO_NUMBERS: (Operand, Operand) =
+    (Operand::Const(Class::B64, 0), Operand::Const(Class::B64, 0));
+
+/// The region of a `contained` call. No body has this many targets.
+const CONTAINER: Target = Target::MAX;
 
 impl Lowerer<'_, '_> {
     /// Tests `index < length`, or `<=` for the bound of a range, and returns whether it holds.
@@ -63,16 +67,61 @@ impl Lowerer<'_, '_> {
         self.record(kind, holds, NO_NUMBERS, span)
     }
 
-    /// Records a failed assertion and ends the thread, since what follows may rely on it.
+    /// Records a failed assertion and gives up, since what follows may rely on it.
     pub(super) fn panic<T>(&mut self, message: &str, span: Span) -> Flow<T> {
         self.check(CheckKind::Assertion, Operand::FALSE, message, span)?;
+        Err(self.give_up())
+    }
+
+    /// In a loop that a failed check could keep going: now and then, gives up if there was one.
+    pub(super) fn poll(&mut self, span: Span) -> Flow<()> {
+        if !self.needs.polls {
+            self.skipped_poll = true;
+            return Ok(());
+        }
+        let failed = self.builder.reg(Class::Pred);
+        self.builder
+            .push(Inst::new(Op::Poll, vec![failed], Vec::new()));
+        let react = |this: &mut Self, failed| {
+            if failed {
+                Err(this.give_up())
+            } else {
+                Ok(Value::new())
+            }
+        };
+        self.branch(Operand::Reg(failed), span, react).map(drop)
+    }
+
+    /// Calls `function`. Where that gives up, the thread goes on from here with a zero `result`.
+    pub(super) fn contained(
+        &mut self,
+        function: &Leaf,
+        result: &Layout,
+        span: Span,
+    ) -> Flow<Value> {
+        if !result.plain {
+            return fail(span, "what is contained must return numbers");
+        }
+        self.fallbacks.push(zeros(result));
+        let value = self.breakable(CONTAINER, result, span, |this| {
+            this.invoke(function, Vec::new(), span)
+        });
+        self.fallbacks.pop();
+        value
+    }
+
+    /// Leaves the innermost `contained` call, or else ends the thread.
+    fn give_up(&mut self) -> Stop {
+        if let Some(fallback) = self.fallbacks.last() {
+            return self.leave(CONTAINER, fallback.clone());
+        }
         let exit = Inline {
             pieces: vec![Piece::Text("exit;".into())],
             pure: false,
             single: true,
         };
         self.builder.push_op(Op::Inline(Rc::new(exit)));
-        Err(Stop::Diverged)
+        Stop::Diverged
     }
 
     /// Whether the current code runs whatever the arguments, so that a failure is a compile error.
@@ -100,6 +149,7 @@ impl Lowerer<'_, '_> {
             );
         }
         self.checks.push((kind, span));
+        self.needs.grew |= !std::mem::replace(&mut self.needs.polls, true) && self.skipped_poll;
         // The layout of `FaultRecord`: the length above 16 bits that count sites from 1.
         let tag = self.builder.with_constant(Pure::Mul, length, 1 << 16);
         let tag = self

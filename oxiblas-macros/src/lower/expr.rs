@@ -126,7 +126,11 @@ impl Lowerer<'_, '_> {
                 })
             }
             Kind::Match(subject, arms) => self.choose(frame, subject, arms, span),
-            Kind::Loop { body, unroll } => self.endless_loop(frame, body, *unroll),
+            Kind::Loop {
+                body,
+                unroll,
+                checked,
+            } => self.endless_loop(frame, body, *unroll, *checked),
             Kind::For(range) => self.for_loop(frame, range, span).map(|()| Value::new()),
             Kind::Local(_)
             | Kind::Field(..)

@@ -21,6 +21,7 @@ impl Lowerer<'_, '_> {
         let result = &body.shapes[body.function.value.slot];
         let args = args.concat();
         let leaf = match intrinsic {
+            Intrinsic::Contained => return self.contained(&args[0], result, span),
             Intrinsic::Len => args[1].clone(),
             Intrinsic::SliceFromRawParts => return Ok(args),
             Intrinsic::Offset => {

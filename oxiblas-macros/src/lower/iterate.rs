@@ -20,15 +20,12 @@ struct Bounds {
 }
 
 impl Lowerer<'_, '_> {
-    /// Starts a rolled loop. One that a failed check could keep going looks for such a failure.
-    fn loop_head(&mut self, unroll: Unroll, polls: bool) -> Label {
+    /// Starts a rolled loop.
+    fn loop_head(&mut self, unroll: Unroll) -> Label {
         let head = self.builder.label();
         self.meet(head);
         if unroll == Unroll::Never {
             self.builder.push_op(Op::NoUnroll);
-        }
-        if polls {
-            self.builder.push_op(Op::Poll);
         }
         head
     }
@@ -38,17 +35,21 @@ impl Lowerer<'_, '_> {
         frame: &mut Frame,
         body: &Expr,
         unroll: Unroll,
+        checked: bool,
     ) -> Flow<Value> {
         if self.in_constant || unroll == Unroll::Always {
             loop {
                 self.value(frame, body)?;
             }
         }
-        let head = self.loop_head(unroll, true);
-        if self
-            .conditionally(|this| this.value(frame, body))?
-            .is_some()
-        {
+        let head = self.loop_head(unroll);
+        let trip = |this: &mut Self| {
+            if checked {
+                this.poll(frame.site(body))?;
+            }
+            this.value(frame, body)
+        };
+        if self.conditionally(trip)?.is_some() {
             self.builder.push_op(Op::Branch(head));
         }
         Err(Stop::Diverged)
@@ -164,7 +165,11 @@ impl Lowerer<'_, '_> {
                 .describe_counter(register, facts[2].zeros.min(facts[3].zeros), loaded);
             this.builder.assign(register, first);
 
-            let head = this.loop_head(range.unroll, loaded);
+            let head = this.loop_head(range.unroll);
+            // Bounds that stem from the zero of a failed check could be almost endless.
+            if loaded && range.checked {
+                this.poll(span)?;
+            }
             let inside = this.builder.compare(within, sign, counter, end);
             this.builder.assume(inside, true);
             if sign == Sign::Signed && facts[0].max.max(facts[1].max) <= class.mask() >> 1 {

@@ -139,6 +139,10 @@ struct Lowerer<'c, 'a> {
     shared: Arena,
     local: Arena,
     checks: Vec<(CheckKind, Span)>,
+    /// A loop was lowered before any check was known.
+    skipped_poll: bool,
+    /// The result of each enclosing `contained` call, should it give up.
+    fallbacks: Vec<Value>,
 }
 
 impl<'a> Recursive<'a> for Lowerer<'_, 'a> {
@@ -178,6 +182,8 @@ impl<'c, 'a> Lowerer<'c, 'a> {
             shared,
             local,
             checks: Vec::new(),
+            skipped_poll: false,
+            fallbacks: Vec::new(),
         }
     }
 

@@ -20,6 +20,8 @@ type Origin = (usize, Slot);
 #[derive(Default)]
 pub struct Needs {
     by_origin: FxHashMap<Origin, Need>,
+    /// The kernel has checks, so its loops must look for failures.
+    pub polls: bool,
     /// The current pass has added to it.
     pub grew: bool,
 }

@@ -29,6 +29,11 @@ pub mod primitive {
     #[intrinsic]
     pub unsafe fn slice_from_raw_parts<T>(start: *const T, len: usize) -> &mut [T] {}
 
+    /// `f()`. If an assertion fails in it, or a fault ends one of its loops, the result is zero and
+    /// the thread goes on, so that others which wait for it are not left waiting.
+    #[intrinsic]
+    pub fn contained<T>(f: impl FnOnce() -> T) -> T {}
+
     /// Swaps two values.
     pub fn swap<T>(a: &mut T, b: &mut T) {
         (*a, *b) = (*b, *a);
