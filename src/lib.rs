@@ -21,3 +21,10 @@ pub fn same_bits<T: Real>(left: &[Complex<T>], right: &[Complex<T>]) -> bool {
     let bytes = oxiblas::bytemuck::cast_slice::<_, u8>;
     bytes(left) == bytes(right)
 }
+
+/// The code in the manual, which `cargo test` compiles and runs.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/language.md")]
+#[doc = include_str!("../docs/gemm.md")]
+struct Manual;
