@@ -259,7 +259,8 @@ impl Sums {
                     *sum = A::mul_add(a, b[lane % 4], *sum);
                 }
             }
-            for (word, sum) in words.iter_mut().zip(sums) {
+            // Passing the sums through memory makes the compiler vectorise them in whole rows.
+            for (word, &sum) in words.iter_mut().zip(&*std::hint::black_box(&mut sums)) {
                 *word = arithmetic.finish(*word, sum);
             }
             registers.write(reg, &words, ALL_LANES);
