@@ -1,6 +1,6 @@
 //! A cuBLAS handle on the device's default stream.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cudarc::cublas::{result, sys};
 use oxiblas::{AsStream, Device, Op};
 
@@ -37,6 +37,11 @@ impl Drop for Cublas {
         // SAFETY: the handle is live, and is not used again.
         let _ = unsafe { result::destroy_handle(self.handle) };
     }
+}
+
+/// A size as cuBLAS takes it.
+pub fn int(size: usize) -> Result<i32> {
+    i32::try_from(size).with_context(|| format!("cuBLAS takes no size as large as {size}"))
 }
 
 /// cuBLAS's name for an operation that the grammar of cases can spell.

@@ -23,6 +23,11 @@ pub fn operand<T: Real>(
     op: Op,
     seed: u64,
 ) -> Result<Operand<T>> {
+    Ok(Operand::new(device, image(device, options, size, op, seed)?)?)
+}
+
+/// The host's copy of such an operand.
+pub fn image<T: Real>(device: &Device, options: &Options, size: Index, op: Op, seed: u64) -> Result<Image<T>> {
     let placement = Placement {
         op,
         ..options.placement
@@ -46,7 +51,7 @@ pub fn operand<T: Real>(
             None => narrow(random.normal()),
         });
     });
-    Ok(Operand::new(device, image)?)
+    Ok(image)
 }
 
 /// Some entries of a result, with what they should be.
@@ -69,9 +74,18 @@ impl Sample {
         output: &Operand<T>,
         is_right: impl Fn(&Reference, Complex<T>) -> bool,
     ) -> Result<f64> {
+        self.check_entries(|index| output.download_entry(index), is_right)
+    }
+
+    /// The same for an output whose entries come from `download`.
+    pub fn check_entries<T: Real>(
+        &self,
+        download: impl Fn(Index) -> oxiblas::Result<Complex<T>>,
+        is_right: impl Fn(&Reference, Complex<T>) -> bool,
+    ) -> Result<f64> {
         let mut largest = 0f64;
         for (index, reference) in &self.0 {
-            let computed = output.download_entry(*index)?;
+            let computed = download(*index)?;
             ensure!(
                 is_right(reference, computed),
                 "wrong result: entry {index:?} is {computed}, but should be {}",

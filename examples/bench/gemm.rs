@@ -9,6 +9,7 @@ use oxiblas_suite::reference::Reference;
 use oxiblas_suite::{narrow, widen};
 
 use crate::case::{Case, Options};
+use crate::cublas::int;
 use crate::data::{self, Sample};
 use crate::report::Measurement;
 use crate::timing::{Call, Unit, time_in_turn};
@@ -137,10 +138,6 @@ struct VendorCall {
     sizes: [i32; 4],
     scalars: [Complex64; 2],
     matrices: [VendorMatrix; 3],
-}
-
-fn int(size: usize) -> Result<i32> {
-    i32::try_from(size).with_context(|| format!("cuBLAS takes no size as large as {size}"))
 }
 
 impl VendorCall {

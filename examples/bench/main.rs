@@ -7,10 +7,13 @@
 //! A case is an operation, its fields and its options: `cgemm:cn:4096x4096x512:batch=4:beta`.
 
 mod case;
+mod convert;
 mod cublas;
 mod data;
 mod gemm;
 mod launch;
+mod planar;
+mod planar_vendor;
 mod report;
 mod timing;
 
@@ -41,6 +44,8 @@ struct Arguments {
     group: Option<String>,
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
     /// [:native][:tile=large|small][:engine=fma|mma|hopper], or `launch` for the host's time a call.
+    /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
+    /// such as f32 or f16planar.
     #[arg(value_name = "CASE", required_unless_present = "file")]
     cases: Vec<String>,
     /// Leave out the first cases, which an earlier process has run.
@@ -80,8 +85,10 @@ impl Bench {
         match case.operation {
             "cgemm" => Ok(vec![gemm::run::<f32>(self, case)?]),
             "zgemm" => Ok(vec![gemm::run::<f64>(self, case)?]),
+            "hplanar" => Ok(vec![planar::run(self, case)?]),
+            "convert" => Ok(vec![convert::run(self, case)?]),
             "launch" => launch::run(self, case),
-            other => bail!("no operation `{other}`: there are cgemm, zgemm and launch"),
+            other => bail!("no operation `{other}`: there are cgemm, zgemm, hplanar, convert and launch"),
         }
     }
 }
@@ -147,9 +154,20 @@ mod tests {
             "cgemm:nc:5x4x3:batch=2:list:tile=small",
             "zgemm:ct:5x4x3:beta:pad=3:offset=1:engine=fma:tile=small",
             "zgemm:nc:5x4x3:batch=2:list:offset=1:beta:engine=mma:tile=small",
+            "hplanar:nc:5x4x3:batch=2:list:offset=1:beta",
+            "hplanar:tn:8x8x8:engine=mma",
         ] {
             let error = bench.run(case)?[0].error.context("the result is checked")?;
             assert!(0.0 < error && error < 10.0, "{case}: {error}");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn conversions_run_and_pass_their_check() -> Result<()> {
+        let bench = Bench::new(Device::auto()?)?;
+        for case in ["convert:n:5x4:from=f32:to=f16planar", "convert:c:5x4:from=bf16planar:to=f64:pad=1:offset=1:batch=2"] {
+            assert!(bench.run(case)?[0].vendor.is_some(), "{case}");
         }
         Ok(())
     }

@@ -48,6 +48,8 @@ pub fn time_in_turn(device: &Device, calls: &mut [Call<'_>]) -> Result<Vec<f64>>
 pub enum Unit {
     Fma,
     Tensor,
+    /// Tensor cores on `f16`, with sums in `f32`.
+    HalfTensor,
 }
 
 /// The rates that no routine can beat on a card.
@@ -78,6 +80,11 @@ impl Limits {
         let f32_lanes = if card.sm <= 80 { 64.0 } else { 128.0 };
         let f64_lanes = f32_lanes / f64::from(card.fp32_to_fp64_ratio);
         let lanes = match unit {
+            Unit::HalfTensor => match card.sm {
+                80 => 1024.0,
+                90 => 2048.0,
+                _ => 512.0,
+            },
             _ if size_of::<T>() == 4 => f32_lanes,
             // Only the cards that are built for f64 have faster tensor cores for it.
             Unit::Tensor if card.fp32_to_fp64_ratio == 2 => 2.0 * f64_lanes,

@@ -1,0 +1,81 @@
+//! `hplanar:OPS:MxNxK`: planar `f16` inputs, and a planar `f32` output.
+
+use anyhow::{Context, Result};
+use oxiblas::planar::Engine;
+use oxiblas::{Complex64, Op, PlanarGemm, f16};
+use oxiblas_suite::narrow;
+use oxiblas_suite::operand::planar::{PlanarOperand, PlanarOutput};
+use oxiblas_suite::reference::Reference;
+
+use crate::Bench;
+use crate::case::Case;
+use crate::data::{self, Sample};
+use crate::planar_vendor::{Product, routines};
+use crate::report::Measurement;
+use crate::timing::{Call, Unit, time_in_turn};
+
+const ENGINES: [(&str, Engine); 3] = [("mma", Engine::Mma), ("large", Engine::WgmmaLarge), ("small", Engine::WgmmaSmall)];
+
+pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
+    let device = &bench.device;
+    let ops: [Op; 2] = case.ops()?;
+    let [m, n, k] = case.sizes()?;
+    let engine = case.choice("engine", &ENGINES)?;
+    let options = case.options()?;
+    case.finish()?;
+
+    let batches = options.batch.unwrap_or(1);
+    let image = |rows, cols, op, seed| data::image(device, &options, [rows, cols, batches], op, seed);
+    let a = PlanarOperand::<f16>::new(device, image(m, k, ops[0], 1)?)?;
+    let b = PlanarOperand::<f16>::new(device, image(k, n, ops[1], 2)?)?;
+    let mut c = PlanarOperand::<f32>::new(device, image(m, n, Op::N, 3)?)?;
+    let check = |c: &PlanarOperand<f32>, [alpha, beta]: [Complex64; 2]| {
+        let sample = Sample::new([m, n, batches], k, |[i, j, batch]| {
+            let products = (0..k).map(|l| (a.get([i, l, batch]), b.get([l, j, batch])));
+            Reference::new(alpha, products, beta, c.get([i, j, batch]))
+        });
+        sample.check_entries(|index| c.download_entry(index), |entry, z| entry.admits_truncated(z, 0.0))
+    };
+
+    let (a_in, b_in) = (a.input()?, b.input()?);
+    let gemm = PlanarGemm::new(a_in.view(), b_in.view());
+    let gemm = engine.map_or(gemm, |engine| gemm.engine(engine));
+    let (alpha, beta) = (narrow::<f32>(options.alpha), narrow::<f32>(options.beta));
+    let ours = |c: &mut PlanarOutput<'_, f32>| gemm.run(alpha, beta, c.view_mut());
+    ours(&mut c.output()?)?;
+    let error = check(&c, [options.alpha, options.beta])?;
+
+    let (mut names, mut vendor_calls) = (Vec::new(), Vec::new());
+    if let Some(cublas) = &bench.cublas {
+        let product = Product::new(device, &options, ops, [m, n, k], (&a, &b, &c))?;
+        for mut routine in routines(device, cublas, product)? {
+            c.restore()?;
+            match (routine.call)() {
+                Err(refusal) => eprintln!("left out: {}: {refusal:#}", routine.name),
+                Ok(()) => {
+                    check(&c, routine.scalars).context(routine.name)?;
+                    names.push(routine.name);
+                    vendor_calls.push(routine.call);
+                }
+            }
+        }
+    }
+
+    let mut output = c.output()?;
+    let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(&mut output)?))];
+    calls.extend(vendor_calls.into_iter().map(|call| call as Call<'_>));
+    let times = time_in_turn(device, &mut calls)?;
+    let vendor_times = names.into_iter().zip(times[1..].to_vec());
+
+    let [m, n, k, batches] = [m, n, k, batches].map(|size| size as f64);
+    let c_passes = if options.beta == Complex64::ZERO { 1.0 } else { 2.0 };
+    let bytes = (4.0 * (m * k + k * n) + 8.0 * c_passes * m * n) * batches;
+    let fmas = 4.0 * m * n * k * batches;
+    Ok(Measurement {
+        case: case.name.into(),
+        ours_us: times[0],
+        vendor: vendor_times.min_by(|x, y| x.1.total_cmp(&y.1)),
+        floor_us: (bench.limits.as_ref()).map(|limits| limits.floor_us::<f32>(bytes, fmas, Unit::HalfTensor)),
+        error: Some(error),
+    })
+}
