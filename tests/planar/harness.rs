@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oxiblas::planar::{Half, Output};
+use oxiblas::planar::{Engine, Half, Output};
 use oxiblas::{
     Complex, Complex32, Complex64, Device, Layout, Op, PlanarGemm, PlanarMut, PlanarRef, Result,
 };
@@ -25,16 +25,17 @@ pub fn device() -> &'static Device {
 
 /// One of the kernels that dispatch can choose.
 #[derive(Clone, Copy, Debug)]
-pub struct Path;
+pub struct Path(Engine);
 
 impl Path {
     /// Those that the device runs.
     pub fn all() -> Vec<Self> {
-        vec![Self]
+        let runs = |engine: &Engine| *engine == Engine::Mma || engine.supports(device().card());
+        Engine::ALL.into_iter().filter(runs).map(Self).collect()
     }
 
     pub fn gemm<'a, E: Half>(self, a: PlanarRef<'a, E>, b: PlanarRef<'a, E>) -> PlanarGemm<'a, E> {
-        PlanarGemm::new(a, b)
+        PlanarGemm::new(a, b).engine(self.0)
     }
 }
 

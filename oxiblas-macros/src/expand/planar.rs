@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{ItemFn, Result, Type, parse_quote, parse_quote_spanned};
+use syn::{GenericParam, ItemFn, Result, Type, parse_quote, parse_quote_spanned};
 
 use super::gather::Job;
 use super::launcher::own;
@@ -51,48 +51,61 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
         call,
     } = *wrapped;
     let (oxiblas, name, variant) = (oxiblas(), &epilogue.sig.ident, own("variant"));
-    let mut options = job.options()?;
-    let Some(inputs) = options.planar.take() else {
+    let Some(inputs) = job.options()?.planar else {
         let name = name.to_string();
         let refuse = quote!(|#variant: #oxiblas::planar::Variant| ::core::result::Result::Err(#variant.not_listed(#name)));
         return Ok((Kernels::default(), refuse));
     };
 
-    let wrapper_name = format_ident!("{}_planar", name, span = name.span());
-    let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>
-        #[doc = "The planar products that an epilogue is compiled into."]
-        unsafe fn #wrapper_name(
-            operands: planar_product::Operands<PlanarInput>,
-            c: planar_product::Destination<PlanarInput, #output>,
-            epilogue: #types,
-        ) {
-            let #pattern = epilogue;
-            planar_product::portable(operands, c, true, true, |entry| #call);
+    let engine = quote!(#oxiblas::planar::planar_product::Engine);
+    let mut kernels = Kernels::default();
+    // The two loops take their operands in different forms, so each has a wrapper of its own.
+    let mut compile = |suffix: &str, operands: TokenStream, engines: TokenStream| -> Result<TokenStream> {
+        let wrapper_name = format_ident!("{name}_planar{suffix}", span = name.span());
+        let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>
+            #[doc = "Planar products that an epilogue is compiled into."]
+            unsafe fn #wrapper_name(
+                operands: planar_product::#operands<PlanarInput>,
+                c: planar_product::Destination<PlanarInput, #output>,
+                epilogue: #types,
+            ) {
+                let #pattern = epilogue;
+                operands.multiply::<ENGINE, _>(c, [true, true], |entry| #call);
+            }
+        };
+        (wrapper.vis, wrapper.sig.generics) = (epilogue.vis.clone(), epilogue.sig.generics.clone());
+        let added: [GenericParam; 2] = [parse_quote!(PlanarInput), parse_quote!(const ENGINE: #engine)];
+        wrapper.sig.generics.params.extend(added);
+
+        let mut options = job.options()?;
+        options.lists.extend([(own("PlanarInput"), inputs.clone()), (own("ENGINE"), engines)]);
+        let only = options.only.iter();
+        options.only = Some(parse_quote_spanned!(name.span()=> #((#only) &&)* size_of::<#product>() == 8));
+        options.threads = Some(parse_quote_spanned!(name.span()=> ENGINE.threads()));
+        options.min_blocks = Some(parse_quote_spanned!(name.span()=> ENGINE.resident()));
+        options.cluster = Some(parse_quote_spanned!(name.span()=> ENGINE.cluster()));
+        let (interface, error) = kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
+        kernels.items.extend(interface.variants());
+        kernels.error = kernels.error.take().or(error);
+
+        let (mut types, mut constants) = (interface.type_names(), interface.constant_arguments());
+        types.pop();
+        constants.pop();
+        let find = |input| {
+            let choices = constants.iter().map(|(name, _)| name);
+            quote!(#wrapper_name::find::<#(#types,)* #oxiblas::#input>(#(#choices,)* #variant.engine))
+        };
+        let (for_f16, for_bf16) = (find(quote!(f16)), find(quote!(bf16)));
+        Ok(quote!(if #variant.is_bf16 { #for_bf16 } else { #for_f16 }))
+    };
+    let portable = compile("", quote!(Views), quote!(planar_product::Engine::Mma))?;
+    let engines = quote!(planar_product::Engine::WgmmaLarge, planar_product::Engine::WgmmaSmall);
+    let hopper = compile("_hopper", quote!(Maps), engines)?;
+    let finder = quote! {
+        move |#variant: #oxiblas::planar::Variant| match #variant.engine {
+            #engine::Mma => #portable,
+            _ => #hopper,
         }
     };
-    (wrapper.vis, wrapper.sig.generics) = (epilogue.vis.clone(), epilogue.sig.generics.clone());
-    wrapper.sig.generics.params.push(parse_quote!(PlanarInput));
-
-    options.lists.push((own("PlanarInput"), inputs));
-    let only = options.only.iter();
-    options.only =
-        Some(parse_quote_spanned!(name.span()=> #((#only) &&)* size_of::<#product>() == 8));
-    options.threads = Some(parse_quote_spanned!(name.span()=> planar_product::THREADS));
-    options.min_blocks = Some(parse_quote_spanned!(name.span()=> planar_product::RESIDENT));
-    let (interface, error) = kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
-
-    let mut types = interface.type_names();
-    types.pop();
-    let choices: Vec<_> = interface
-        .constant_arguments()
-        .into_iter()
-        .map(|(name, _)| name)
-        .collect();
-    let find = |input| quote!(#wrapper_name::find::<#(#types,)* #oxiblas::#input>(#(#choices),*));
-    let (for_f16, for_bf16) = (find(quote!(f16)), find(quote!(bf16)));
-    let finder = quote! {
-        move |#variant: #oxiblas::planar::Variant| if #variant.is_bf16 { #for_bf16 } else { #for_f16 }
-    };
-    let items = interface.variants();
-    Ok((Kernels { items, error }, finder))
+    Ok((kernels, finder))
 }

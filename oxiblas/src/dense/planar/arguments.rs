@@ -2,9 +2,10 @@
 
 use bytemuck::Pod;
 
+use crate::dsl::hopper;
 use crate::launch::{KernelArg, Launch};
 use crate::memory::planar::{Optional, optional_planes};
-use crate::{Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Shape, bf16, f16};
+use crate::{Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Result, Shape, Swizzle, TensorMap, bf16, f16};
 
 /// The type of the planes that [`gemm`](super::gemm) multiplies: `f16` or `bf16`.
 pub trait Half: super::Part + KernelArg {}
@@ -57,7 +58,7 @@ impl<'a, E: Pod, O: Pod> Output<'a, E, O> {
     }
 }
 
-/// An output, and the `[row, col, batch]` at which a launch starts in its row-major transpose or self.
+/// An output, and the `[row, col, batch]` where a launch starts: in the transpose, if it is column-major.
 pub struct Destination<'a, E: Pod, O: Pod> {
     pub output: &'a Output<'a, E, O>,
     pub origin: [usize; 3],
@@ -83,13 +84,44 @@ unsafe impl<E: Pod, O: Pod> KernelArg for Destination<'_, E, O> {
     }
 }
 
-/// A and B.
-pub struct Operands<'a, E: Pod>(pub [PlanarRef<'a, E>; 2]);
+/// The rows, columns, terms and batches of A·B: a `strip::Products`.
+fn products<E: Pod>([a, b]: [PlanarRef<'_, E>; 2]) -> [usize; 4] {
+    [a.rows(), b.cols(), a.cols(), a.batches()]
+}
 
-// SAFETY: the fields of `planar_product::Operands`, in order.
-unsafe impl<E: Pod> KernelArg for Operands<'_, E> {
+/// A and B for the portable loop.
+pub struct Views<'a, E: Pod>(pub [PlanarRef<'a, E>; 2]);
+
+// SAFETY: the fields of `planar_product::Views`, in order.
+unsafe impl<E: Pod> KernelArg for Views<'_, E> {
     fn write(&self, launch: &mut Launch<'_>) {
-        self.0.map(PlanarRef::planes).write(launch);
-        self.0.map(|operand| operand.is_conjugated()).write(launch);
+        let conjugate = self.0.map(|operand| operand.is_conjugated());
+        (self.0.map(PlanarRef::planes), conjugate, products(self.0)).write(launch);
+    }
+}
+
+/// A and B for Hopper's.
+pub struct Maps<'a, E: Pod> {
+    /// The fields of each `hopper::Source`.
+    sources: [([TensorMap<'a, E>; 2], [bool; 3]); 2],
+    products: [usize; 4],
+}
+
+impl<'a, E: Pod> Maps<'a, E> {
+    pub fn new([a, b]: [PlanarRef<'a, E>; 2]) -> Result<Self> {
+        let source = |lines: PlanarRef<'a, E>| -> Result<_> {
+            let map = |plane| TensorMap::new(plane, hopper::map_tile::<E>(), Swizzle::Bytes128);
+            let ([re, im], along_k) = (lines.planes(), lines.layout() == Layout::RowMajor);
+            Ok(([map(re)?, map(im)?], [along_k, !lines.repeats(), lines.is_conjugated()]))
+        };
+        Ok(Self { sources: [source(a)?, source(b.transpose())?], products: products([a, b]) })
+    }
+}
+
+// SAFETY: the fields of `planar_product::Maps`, in order.
+unsafe impl<E: Pod> KernelArg for Maps<'_, E> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        self.sources.write(launch);
+        self.products.write(launch);
     }
 }

@@ -2,20 +2,69 @@
 
 use std::any::TypeId;
 
-use super::Half;
-use crate::{Error, bf16};
+use super::{Engine, Half};
+use crate::dsl::{hopper, pipeline};
+use crate::{Card, Error, Grid, bf16};
+
+/// Tensor maps have 32-bit coordinates, which a tile may pass the last entry by.
+const MOST_FOR_MAPS: usize = 1 << 30;
+
+/// What an entry of a small tile costs, in hundredths of one of a large tile.
+const SMALL_TILE_COST: u128 = 125;
+
+impl Engine {
+    /// Every engine.
+    pub const ALL: [Self; 3] = [Self::Mma, Self::WgmmaLarge, Self::WgmmaSmall];
+
+    /// Whether this card runs it.
+    pub fn supports(self, card: &Card) -> bool {
+        match self {
+            Self::Mma => card.sm >= 80,
+            Self::WgmmaLarge | Self::WgmmaSmall => card.sm == 90,
+        }
+    }
+
+    /// The fastest for a row-major output of `[rows, cols, batches]`, each entry a sum of `terms`.
+    pub fn best(output: [usize; 3], terms: usize, card: &Card) -> Self {
+        let fits_maps = output.iter().chain([&terms]).all(|&size| size <= MOST_FOR_MAPS);
+        if !(fits_maps && Self::WgmmaLarge.supports(card)) {
+            return Self::Mma;
+        }
+        // The columns of 128 rows that the busiest multiprocessor computes.
+        let load = |engine: Self| {
+            let [rows, cols, batches] = output.map(|size| size as u128);
+            let (cluster, width) = (engine.cluster() as u128, engine.cols() as u128);
+            let tiles = rows.div_ceil(hopper::TILE_ROWS as u128 * cluster) * cols.div_ceil(width) * batches;
+            tiles.div_ceil(u128::from(card.multiprocessors) / cluster) * width
+        };
+        if load(Self::WgmmaSmall) * SMALL_TILE_COST < load(Self::WgmmaLarge) * 100 {
+            Self::WgmmaSmall
+        } else {
+            Self::WgmmaLarge
+        }
+    }
+
+    pub(super) fn grid(self, output @ [rows, cols, batches]: [usize; 3], card: &Card) -> Grid {
+        Grid::blocks(match self {
+            // Each block takes several tiles if there are more than a grid can have.
+            Self::Mma => (rows.div_ceil(pipeline::TILE_ROWS) * cols.div_ceil(self.cols()) * batches).min(Grid::LIMIT[0] as usize),
+            _ => hopper::blocks(output, self.cols(), self.cluster(), card.multiprocessors as usize),
+        })
+    }
+}
 
 /// Which of an epilogue's planar kernels is wanted.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Variant {
     pub is_bf16: bool,
+    pub engine: Engine,
 }
 
 impl Variant {
-    pub(super) fn of<E: Half>() -> Self {
+    pub(super) fn of<E: Half>(engine: Engine) -> Self {
         let is_bf16 = TypeId::of::<E>() == TypeId::of::<bf16>();
-        Self { is_bf16 }
+        Self { is_bf16, engine }
     }
 
     /// The error of an epilogue that has no planar kernels.

@@ -1,20 +1,50 @@
 //! The library's own planar products: alpha and beta as an epilogue.
 
-use super::arguments::{Destination, Operands};
-use super::planar_product;
+use super::arguments::{Destination, Maps, Views};
+use super::{Engine, planar_product};
 use crate::dense::gemm::scaling;
-use crate::{Complex32, Scalar, bf16, f16, gpu_kernel};
+use crate::{Complex32, Scalar, bf16, f16, gpu_kernel, gpu_module};
 
-/// C = alpha·A·B + beta·C with `mma.sync`.
-#[gpu_kernel(E = [f16, bf16], threads = THREADS, min_blocks = RESIDENT, uses(planar_product, scaling))]
-pub unsafe fn planar_gemm<E>(
-    operands: Operands<E>,
+#[gpu_module(device_only, uses(planar_product, scaling))]
+mod scaled {
+    /// C = alpha·A·B + beta·C, for either form of operands.
+    pub unsafe fn multiply_scaled<const ENGINE: Engine, E, Operands>(
+        operands: Operands,
+        c: Destination<E, Complex32>,
+        scalars: [Scalar<Complex32>; 2],
+    ) {
+        let [alpha, beta] = scalars.map(|scalar| scalar.get());
+        let has_terms = alpha != Complex::ZERO && operands.products.terms > 0;
+        operands.multiply::<ENGINE, _>(c, [has_terms, beta != Complex::ZERO], |entry| {
+            scale_and_add(entry, has_terms, alpha, beta)
+        });
+    }
+}
+
+/// With the portable loop.
+#[gpu_kernel(
+    E = [f16, bf16],
+    threads = Engine::Mma.threads(),
+    min_blocks = Engine::Mma.resident(),
+    uses(planar_product, scaled),
+)]
+pub unsafe fn planar_gemm<E>(operands: Views<E>, c: Destination<E, Complex32>, scalars: [Scalar<Complex32>; 2]) {
+    multiply_scaled::<{ Engine::Mma }, _, _>(operands, c, scalars);
+}
+
+/// With Hopper's.
+#[gpu_kernel(
+    E = [f16, bf16],
+    ENGINE = [Engine::WgmmaLarge, Engine::WgmmaSmall],
+    threads = ENGINE.threads(),
+    min_blocks = ENGINE.resident(),
+    cluster = ENGINE.cluster(),
+    uses(planar_product, scaled),
+)]
+pub unsafe fn planar_gemm_hopper<E, const ENGINE: Engine>(
+    operands: Maps<E>,
     c: Destination<E, Complex32>,
     scalars: [Scalar<Complex32>; 2],
 ) {
-    let [alpha, beta] = scalars.map(|scalar| scalar.get());
-    let has_terms = alpha != Complex::ZERO && operands.a[0].cols() > 0;
-    portable(operands, c, has_terms, beta != Complex::ZERO, |entry| {
-        scale_and_add(entry, has_terms, alpha, beta)
-    });
+    multiply_scaled::<ENGINE, _, _>(operands, c, scalars);
 }

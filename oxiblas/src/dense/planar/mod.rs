@@ -14,19 +14,19 @@ mod panels;
 #[path = "product.rs"]
 mod product_file;
 
-use arguments::{Destination, Operands};
+use arguments::{Destination, Maps, Views};
 pub use arguments::{Half, Output};
 use bytemuck::Pod;
 pub use convert::{ComplexMut, ComplexRef, Part, convert};
 pub use dispatch::Variant;
 use panels::{Lines, panel_size, pieces};
+pub use planar_product::Engine;
 pub use product_file::planar_product;
 
-use crate::dsl::pipeline;
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
 use crate::{
-    AsStream, Complex32, Epilogue, Error, Grid, Layout, PlanarRef, Result, Scalar, Stream,
+    AsStream, Complex32, Epilogue, Error, Layout, PlanarRef, Result, Scalar, Stream,
 };
 
 const OPERATION: &str = "planar::gemm";
@@ -68,7 +68,7 @@ pub fn gemm<'s, 'c, E: Half>(
 /// Every kernel that [`gemm`] and [`convert()`] may launch.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     [
-        kernel::planar_gemm::kernels(),
+        kernel::planar_gemm::kernels(), kernel::planar_gemm_hopper::kernels(),
         convert_kernel::convert::kernels(),
     ]
     .into_iter()
@@ -82,18 +82,26 @@ pub struct PlanarGemm<'a, E: Half> {
     a: PlanarRef<'a, E>,
     b: PlanarRef<'a, E>,
     stream: Option<&'a Stream>,
+    engine: Option<Engine>,
 }
 
 impl<'a, E: Half> PlanarGemm<'a, E> {
     /// The product of two matrices, or of two batches.
     pub fn new(a: PlanarRef<'a, E>, b: PlanarRef<'a, E>) -> Self {
-        Self { a, b, stream: None }
+        Self { a, b, stream: None, engine: None }
     }
 
     /// Runs on this stream.
     pub fn on(self, stream: &'a impl AsStream) -> Self {
         let stream = Some(stream.as_stream());
         Self { stream, ..self }
+    }
+
+    /// Uses this engine in place of [`Engine::best`]. A product with no terms, or with an alpha of
+    /// 0 on the host, takes [`Engine::Mma`] all the same.
+    pub fn engine(self, engine: Engine) -> Self {
+        let engine = Some(engine);
+        Self { engine, ..self }
     }
 
     /// C = alpha·A·B + beta·C, as [`gemm`] describes.
@@ -106,7 +114,10 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
-        let find = |_| Ok(kernel::planar_gemm::variant::<E>()?.kernel());
+        let find = |variant: Variant| match variant.engine {
+            Engine::Mma => Ok(kernel::planar_gemm::variant::<E>()?.kernel()),
+            engine => Ok(kernel::planar_gemm_hopper::variant::<E>(engine)?.kernel()),
+        };
         let reads_operands = alpha.host_value() != Some(Complex32::ZERO);
         self.launch(&c.into(), reads_operands, find, &[alpha, beta])
     }
@@ -168,9 +179,16 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
             (left, right) = (left.submatrix(.., ..0)?, right.submatrix(.., ..0)?);
         }
         let stream = self.stream.unwrap_or_else(|| device.as_stream());
-        let kernel = find(Variant::of::<E>())?;
+        let (size, card) = ([left.rows(), right.rows(), shape.batches], stream.card());
+        let engine = match left.cols() {
+            // A tensor map cannot be empty.
+            0 => Engine::Mma,
+            terms => self.engine.unwrap_or_else(|| Engine::best(size, terms, card)),
+        };
+        let kernel = find(Variant::of::<E>(engine))?;
+        card.check(kernel)?;
 
-        let operands = [Lines::new(left), Lines::new(right)];
+        let operands = [left, right].map(|matrix| Lines::new(matrix, engine));
         let [height, width, depth] = panel_size(&operands, stream.workspace_available());
         let mut left_room = operands[0].workspace(stream, height, depth)?;
         let mut right_room = operands[1].workspace(stream, width, depth)?;
@@ -182,15 +200,15 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
                     let b = operands[1]
                         .panel(stream, cols, batches.clone(), &mut right_room)?
                         .transpose();
-                    let tiles = a.rows().div_ceil(pipeline::TILE_ROWS)
-                        * b.cols().div_ceil(pipeline::tile_cols(2))
-                        * a.batches();
                     let mut launch = Launch::new(kernel, stream);
-                    launch.arg(&Operands([a, b]));
+                    match engine {
+                        Engine::Mma => launch.arg(&Views([a, b])),
+                        _ => launch.arg(&Maps::new([a, b])?),
+                    }
                     launch.arg(&Destination { output, origin });
                     launch.arg(epilogue_arguments);
                     // SAFETY: the panels are aligned, and the output has their product from `origin` on.
-                    unsafe { launch.submit(Grid::blocks(tiles.min(Grid::LIMIT[0] as usize)))? };
+                    unsafe { launch.submit(engine.grid([a.rows(), b.cols(), a.batches()], card))? };
                 }
             }
         }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Half, convert};
-use crate::{MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result, Shape, Stream, Workspace};
+use super::{Engine, Half, convert};
+use crate::{MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result, Shape, Stream, TensorMap, Workspace};
 
 /// Both loops need each contiguous line to start at a multiple of this many bytes.
 const ALIGNMENT: usize = 16;
@@ -18,8 +18,15 @@ pub struct Lines<'a, E: Half> {
 }
 
 impl<'a, E: Half> Lines<'a, E> {
-    pub fn new(matrix: PlanarRef<'a, E>) -> Self {
-        let in_place = matrix.cols() == 0 || matrix.is_aligned_to(ALIGNMENT);
+    pub fn new(matrix: PlanarRef<'a, E>, engine: Engine) -> Self {
+        let in_place = match engine {
+            Engine::Mma => matrix.cols() == 0 || matrix.is_aligned_to(ALIGNMENT),
+            Engine::WgmmaLarge | Engine::WgmmaSmall => {
+                // Both planes are read with one batch coordinate.
+                let [re, im] = matrix.planes().map(|plane| plane.shape().batch_stride == 0);
+                re == im && matrix.planes().iter().all(TensorMap::accepts)
+            }
+        };
         Self { matrix, in_place }
     }
 

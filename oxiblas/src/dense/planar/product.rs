@@ -1,49 +1,114 @@
 use super::output_file::output;
-use crate::dsl::{epilogue, pipeline, strip};
+use crate::dsl::{epilogue, hopper, pipeline, strip};
 
 /// The bodies of the planar product's kernels, round any epilogue.
-#[crate::gpu_module(device_only, uses(epilogue, output, pipeline, strip))]
+///
+/// Each sets entries of `c` to `epilogue` of those of A·B, or of zeros unless it `reads_operands`.
+#[crate::gpu_module(uses(epilogue, hopper, output, pipeline, strip))]
 pub mod planar_product {
-    pub const THREADS: usize = pipeline::THREADS;
-    pub const RESIDENT: usize = pipeline::RESIDENT;
+    use crate::dsl::{hopper, pipeline};
 
+    /// The instructions that multiply, and the size of a block's tile.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub enum Engine {
+        /// `mma.sync` on tiles of 128 × 64, from sm_80.
+        Mma,
+        /// Hopper's `wgmma` on tiles of 128 × 128, in clusters of two.
+        WgmmaLarge,
+        /// The same on single tiles of 128 × 64, for outputs that large ones would not spread over
+        /// the card.
+        WgmmaSmall,
+    }
+
+    impl Engine {
+        /// The columns of a tile.
+        pub const fn cols(self) -> usize {
+            match self {
+                Self::Mma => pipeline::tile_cols(2),
+                Self::WgmmaLarge => 128,
+                Self::WgmmaSmall => 64,
+            }
+        }
+
+        /// The blocks of a cluster.
+        pub const fn cluster(self) -> usize {
+            match self {
+                Self::WgmmaLarge => 2,
+                Self::Mma | Self::WgmmaSmall => 1,
+            }
+        }
+
+        /// The threads of a block.
+        pub const fn threads(self) -> usize {
+            match self {
+                Self::Mma => pipeline::THREADS,
+                Self::WgmmaLarge | Self::WgmmaSmall => hopper::THREADS,
+            }
+        }
+
+        /// The blocks that a multiprocessor has registers for.
+        pub const fn resident(self) -> usize {
+            match self {
+                Self::Mma => pipeline::RESIDENT,
+                Self::WgmmaLarge | Self::WgmmaSmall => 1,
+            }
+        }
+    }
+
+    #[device_only]
     pub type Destination<E, O> = Output<E, O>;
 
     /// The planes of A and of B, and whether each is conjugated.
-    pub struct Operands<E> {
-        pub a: [MatrixRef<E>; 2],
-        pub b: [MatrixRef<E>; 2],
-        pub conjugate: [bool; 2],
+    #[device_only]
+    pub struct Views<E> {
+        a: [MatrixRef<E>; 2],
+        b: [MatrixRef<E>; 2],
+        conjugate: [bool; 2],
+        pub products: Products,
     }
 
-    /// Sets entries of `c` to `epilogue` of those of A·B, or of zeros unless it `reads_operands`.
-    ///
-    /// # Safety
-    /// The operands and the block suit `pipeline::run`, and `c` suits `Output::write`.
-    pub unsafe fn portable<E, O>(
-        Operands { a, b, conjugate }: Operands<E>,
-        c: Output<E, O>,
-        reads_operands: bool,
-        reads_old: bool,
-        epilogue: impl Fn(Entry<Complex32, O>) -> O,
-    ) {
-        let products = Products {
-            rows: a[0].rows(),
-            cols: b[0].cols(),
-            terms: if reads_operands { a[0].cols() } else { 0 },
-            batches: a[0].batches(),
-        };
-        pipeline::run::<E, 2>(
-            a,
-            b,
-            products,
-            conjugate,
-            |_| true,
-            |strip| {
-                c.write::<{ pipeline::STRIP_COLS }, { THREADS / warp::SIZE }>(
-                    strip, products, reads_old, epilogue,
-                )
-            },
-        );
+    impl<E> Views<E> {
+        /// # Safety
+        /// The operands and the block suit `pipeline::run`, and `c` suits `Output::write`.
+        pub unsafe fn multiply<const ENGINE: Engine, O>(
+            self,
+            c: Output<E, O>,
+            [reads_operands, reads_old]: [bool; 2],
+            epilogue: impl Fn(Entry<Complex32, O>) -> O,
+        ) {
+            let products = terms_if(reads_operands, self.products);
+            pipeline::run::<E, 2>(self.a, self.b, products, self.conjugate, |_| true, |strip| {
+                c.write::<{ pipeline::STRIP_COLS }, { pipeline::THREADS / warp::SIZE }>(strip, products, reads_old, epilogue)
+            });
+        }
+    }
+
+    /// The same as tensor maps.
+    #[device_only]
+    pub struct Maps<E> {
+        a: Source<E, 2>,
+        b: Source<E, 2>,
+        pub products: Products,
+    }
+
+    impl<E> Maps<E> {
+        /// # Safety
+        /// The operands and the block suit `hopper::run`, and `c` suits `Output::write`.
+        pub unsafe fn multiply<const ENGINE: Engine, O>(
+            self,
+            c: Output<E, O>,
+            [reads_operands, reads_old]: [bool; 2],
+            epilogue: impl Fn(Entry<Complex32, O>) -> O,
+        ) {
+            let products = terms_if(reads_operands, self.products);
+            hopper::run::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(self.a, self.b, products, |_| true, |strip| {
+                c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(strip, products, reads_old, epilogue)
+            });
+        }
+    }
+
+    fn terms_if(wanted: bool, products: Products) -> Products {
+        let terms = if wanted { products.terms } else { 0 };
+        Products { terms, ..products }
     }
 }
