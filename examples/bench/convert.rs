@@ -4,7 +4,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use oxiblas::planar::{self, ComplexMut, ComplexRef, Part};
-use oxiblas::{AsStream, Buffer, Complex, Device, MatrixMut, MatrixRef, Op, PlanarMut, PlanarRef, Shape, bf16, f16};
+use oxiblas::{
+    AsStream, Buffer, Complex, Device, MatrixMut, MatrixRef, Op, PlanarMut, PlanarRef, Shape, bf16,
+    f16,
+};
 use oxiblas_suite::operand::{Batching, Image, Operand, Placement};
 use oxiblas_suite::random::Random;
 
@@ -29,11 +32,17 @@ macro_rules! with_part {
 
 pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let ([op], sizes) = (case.ops()?, case.sizes()?);
-    let mut form = |name| case.value::<String>(name)?.with_context(|| format!("`{name}=` is missing"));
+    let mut form = |name| {
+        case.value::<String>(name)?
+            .with_context(|| format!("`{name}=` is missing"))
+    };
     let (from, to) = (form("from")?, form("to")?);
     let options = case.options()?;
     case.finish()?;
-    ensure!(options.placement.batching != Batching::List, "convert takes no `list`");
+    ensure!(
+        options.placement.batching != Batching::List,
+        "convert takes no `list`"
+    );
     let is_planar = [&from, &to].map(|form| form.ends_with("planar"));
     with_part!(&from, S => with_part!(&to, D => measure::<S, D>(bench, case.name, &options, op, sizes, is_planar)))
 }
@@ -58,15 +67,23 @@ impl<T: Part> Batch<T> {
             true => Stored::Planar([Buffer::zeros(device, len)?, Buffer::zeros(device, len)?]),
             false => Stored::Interleaved(Buffer::zeros(device, len)?),
         };
-        Ok(Self { stored, shape: image.stored_shape(), before })
+        Ok(Self {
+            stored,
+            shape: image.stored_shape(),
+            before,
+        })
     }
 
     fn view(&self, op: Op) -> Result<ComplexRef<'_, T>> {
         let Self { shape, before, .. } = *self;
         Ok(match &self.stored {
-            Stored::Interleaved(entries) => MatrixRef::new(entries.slice(before..)?, shape)?.apply(op).into(),
+            Stored::Interleaved(entries) => MatrixRef::new(entries.slice(before..)?, shape)?
+                .apply(op)
+                .into(),
             Stored::Planar(planes) => {
-                let [re, im] = planes.each_ref().map(|plane| MatrixRef::new(plane.slice(before..)?, shape));
+                let [re, im] = planes
+                    .each_ref()
+                    .map(|plane| MatrixRef::new(plane.slice(before..)?, shape));
                 PlanarRef::new(re?, im?)?.apply(op).into()
             }
         })
@@ -75,9 +92,13 @@ impl<T: Part> Batch<T> {
     fn view_mut(&mut self) -> Result<ComplexMut<'_, T>> {
         let Self { shape, before, .. } = *self;
         Ok(match &mut self.stored {
-            Stored::Interleaved(entries) => MatrixMut::new(entries.slice_mut(before..)?, shape)?.into(),
+            Stored::Interleaved(entries) => {
+                MatrixMut::new(entries.slice_mut(before..)?, shape)?.into()
+            }
             Stored::Planar(planes) => {
-                let [re, im] = planes.each_mut().map(|plane| MatrixMut::new(plane.slice_mut(before..)?, shape));
+                let [re, im] = planes
+                    .each_mut()
+                    .map(|plane| MatrixMut::new(plane.slice_mut(before..)?, shape));
                 PlanarMut::new(re?, im?)?.into()
             }
         })
@@ -95,7 +116,10 @@ fn measure<S: Part, D: Part>(
     let (device, before) = (&bench.device, options.placement.before);
     let size = [rows, cols, options.batch.unwrap_or(1)];
     let original = data::operand::<f32>(device, options, size, op, 1)?;
-    let placement = Placement { op: Op::N, ..options.placement };
+    let placement = Placement {
+        op: Op::N,
+        ..options.placement
+    };
     let mut result = Operand::new(device, Image::new(size, placement, Complex::from(f32::NAN)))?;
     let mut from = Batch::<S>::like(device, &original.image, before, is_planar[0])?;
     let mut to = Batch::<D>::like(device, &result.image, before, is_planar[1])?;
@@ -106,14 +130,24 @@ fn measure<S: Part, D: Part>(
     ours(&mut to)?;
     planar::convert(device, to.view(Op::N)?, result.output()?.view_mut())?;
     let mut random = Random::new(0);
-    for index in (0..200).map(|_| size.map(|len| random.index(len))).chain([size.map(|len| len - 1)]) {
+    for index in (0..200)
+        .map(|_| size.map(|len| random.index(len)))
+        .chain([size.map(|len| len - 1)])
+    {
         let (found, expected) = (result.download_entry(index)?, original.image.get(index));
         let close = (found - expected).norm() <= TOLERANCE[0] * expected.norm() + TOLERANCE[1];
-        ensure!(close, "wrong result: entry {index:?} is {found}, but should be {expected}");
+        ensure!(
+            close,
+            "wrong result: entry {index:?} is {found}, but should be {expected}"
+        );
     }
 
-    let bytes = size.iter().product::<usize>() * (size_of::<Complex<S>>() + size_of::<Complex<D>>());
-    let (source, mut copy) = (Buffer::<u8>::zeros(device, bytes / 2)?, Buffer::zeros(device, bytes / 2)?);
+    let bytes =
+        size.iter().product::<usize>() * (size_of::<Complex<S>>() + size_of::<Complex<D>>());
+    let (source, mut copy) = (
+        Buffer::<u8>::zeros(device, bytes / 2)?,
+        Buffer::zeros(device, bytes / 2)?,
+    );
     let mut calls: [Call<'_>; 2] = [
         Box::new(|| ours(&mut to)),
         Box::new(|| Ok(device.as_stream().copy(&source, &mut copy)?)),
@@ -123,7 +157,8 @@ fn measure<S: Part, D: Part>(
         case: name.into(),
         ours_us: times[0],
         vendor: Some(("copy", times[1])),
-        floor_us: (bench.limits.as_ref()).map(|limits| limits.floor_us::<f32>(bytes as f64, 0.0, Unit::Fma)),
+        floor_us: (bench.limits.as_ref())
+            .map(|limits| limits.floor_us::<f32>(bytes as f64, 0.0, Unit::Fma)),
         error: None,
     })
 }

@@ -23,11 +23,20 @@ pub fn operand<T: Real>(
     op: Op,
     seed: u64,
 ) -> Result<Operand<T>> {
-    Ok(Operand::new(device, image(device, options, size, op, seed)?)?)
+    Ok(Operand::new(
+        device,
+        image(device, options, size, op, seed)?,
+    )?)
 }
 
 /// The host's copy of such an operand.
-pub fn image<T: Real>(device: &Device, options: &Options, size: Index, op: Op, seed: u64) -> Result<Image<T>> {
+pub fn image<T: Real>(
+    device: &Device,
+    options: &Options,
+    size: Index,
+    op: Op,
+    seed: u64,
+) -> Result<Image<T>> {
     let placement = Placement {
         op,
         ..options.placement

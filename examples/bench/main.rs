@@ -88,7 +88,9 @@ impl Bench {
             "hplanar" => Ok(vec![planar::run(self, case)?]),
             "convert" => Ok(vec![convert::run(self, case)?]),
             "launch" => launch::run(self, case),
-            other => bail!("no operation `{other}`: there are cgemm, zgemm, hplanar, convert and launch"),
+            other => {
+                bail!("no operation `{other}`: there are cgemm, zgemm, hplanar, convert and launch")
+            }
         }
     }
 }
@@ -166,7 +168,10 @@ mod tests {
     #[test]
     fn conversions_run_and_pass_their_check() -> Result<()> {
         let bench = Bench::new(Device::auto()?)?;
-        for case in ["convert:n:5x4:from=f32:to=f16planar", "convert:c:5x4:from=bf16planar:to=f64:pad=1:offset=1:batch=2"] {
+        for case in [
+            "convert:n:5x4:from=f32:to=f16planar",
+            "convert:c:5x4:from=bf16planar:to=f64:pad=1:offset=1:batch=2",
+        ] {
             assert!(bench.run(case)?[0].vendor.is_some(), "{case}");
         }
         Ok(())

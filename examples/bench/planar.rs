@@ -14,7 +14,11 @@ use crate::planar_vendor::{Product, routines};
 use crate::report::Measurement;
 use crate::timing::{Call, Unit, time_in_turn};
 
-const ENGINES: [(&str, Engine); 3] = [("mma", Engine::Mma), ("large", Engine::WgmmaLarge), ("small", Engine::WgmmaSmall)];
+const ENGINES: [(&str, Engine); 3] = [
+    ("mma", Engine::Mma),
+    ("large", Engine::WgmmaLarge),
+    ("small", Engine::WgmmaSmall),
+];
 
 pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let device = &bench.device;
@@ -25,7 +29,8 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     case.finish()?;
 
     let batches = options.batch.unwrap_or(1);
-    let image = |rows, cols, op, seed| data::image(device, &options, [rows, cols, batches], op, seed);
+    let image =
+        |rows, cols, op, seed| data::image(device, &options, [rows, cols, batches], op, seed);
     let a = PlanarOperand::<f16>::new(device, image(m, k, ops[0], 1)?)?;
     let b = PlanarOperand::<f16>::new(device, image(k, n, ops[1], 2)?)?;
     let mut c = PlanarOperand::<f32>::new(device, image(m, n, Op::N, 3)?)?;
@@ -34,7 +39,10 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
             let products = (0..k).map(|l| (a.get([i, l, batch]), b.get([l, j, batch])));
             Reference::new(alpha, products, beta, c.get([i, j, batch]))
         });
-        sample.check_entries(|index| c.download_entry(index), |entry, z| entry.admits_truncated(z, 0.0))
+        sample.check_entries(
+            |index| c.download_entry(index),
+            |entry, z| entry.admits_truncated(z, 0.0),
+        )
     };
 
     let (a_in, b_in) = (a.input()?, b.input()?);
@@ -68,14 +76,19 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let vendor_times = names.into_iter().zip(times[1..].to_vec());
 
     let [m, n, k, batches] = [m, n, k, batches].map(|size| size as f64);
-    let c_passes = if options.beta == Complex64::ZERO { 1.0 } else { 2.0 };
+    let c_passes = if options.beta == Complex64::ZERO {
+        1.0
+    } else {
+        2.0
+    };
     let bytes = (4.0 * (m * k + k * n) + 8.0 * c_passes * m * n) * batches;
     let fmas = 4.0 * m * n * k * batches;
     Ok(Measurement {
         case: case.name.into(),
         ours_us: times[0],
         vendor: vendor_times.min_by(|x, y| x.1.total_cmp(&y.1)),
-        floor_us: (bench.limits.as_ref()).map(|limits| limits.floor_us::<f32>(bytes, fmas, Unit::HalfTensor)),
+        floor_us: (bench.limits.as_ref())
+            .map(|limits| limits.floor_us::<f32>(bytes, fmas, Unit::HalfTensor)),
         error: Some(error),
     })
 }

@@ -34,13 +34,24 @@ struct Stored {
 impl Stored {
     fn new<P: Plane>(device: &Device, operand: &PlanarOperand<P>, is_list: bool) -> Result<Self> {
         let members = operand.addresses();
-        let by_plane: Vec<u64> = (0..2).flat_map(|plane| members.iter().map(move |member| member[plane])).collect();
-        let tables = is_list.then(|| Buffer::from_slice(device, &by_plane)).transpose()?;
+        let by_plane: Vec<u64> = (0..2)
+            .flat_map(|plane| members.iter().map(move |member| member[plane]))
+            .collect();
+        let tables = is_list
+            .then(|| Buffer::from_slice(device, &by_plane))
+            .transpose()?;
         let addresses = match &tables {
-            Some(tables) => [tables.as_slice().address(), tables.slice(members.len()..)?.address()],
+            Some(tables) => [
+                tables.as_slice().address(),
+                tables.slice(members.len()..)?.address(),
+            ],
             None => members[0],
         };
-        Ok(Self { shape: operand.image.stored_shape(), addresses, _tables: tables })
+        Ok(Self {
+            shape: operand.image.stored_shape(),
+            addresses,
+            _tables: tables,
+        })
     }
 }
 
@@ -59,7 +70,11 @@ impl Product {
         options: &Options,
         ops: [Op; 2],
         [m, n, k]: [usize; 3],
-        (a, b, c): (&PlanarOperand<f16>, &PlanarOperand<f16>, &PlanarOperand<f32>),
+        (a, b, c): (
+            &PlanarOperand<f16>,
+            &PlanarOperand<f16>,
+            &PlanarOperand<f32>,
+        ),
     ) -> Result<Self> {
         let is_list = options.placement.batching == Batching::List;
         Ok(Self {
@@ -67,15 +82,27 @@ impl Product {
             sizes: [int(m)?, int(n)?, int(k)?],
             scalars: [options.alpha, options.beta],
             is_list,
-            matrices: [Stored::new(device, a, is_list)?, Stored::new(device, b, is_list)?, Stored::new(device, c, is_list)?],
+            matrices: [
+                Stored::new(device, a, is_list)?,
+                Stored::new(device, b, is_list)?,
+                Stored::new(device, c, is_list)?,
+            ],
         })
     }
 
     /// Adds `sign` times the product of a plane of A and one of B to `keep` times one of C.
-    fn real(&self, handle: blas::cublasHandle_t, [i, j]: [usize; 2], sign: f32, keep: f32) -> Result<()> {
+    fn real(
+        &self,
+        handle: blas::cublasHandle_t,
+        [i, j]: [usize; 2],
+        sign: f32,
+        keep: f32,
+    ) -> Result<()> {
         use blas::cudaDataType_t::{CUDA_R_16F, CUDA_R_32F};
         let ([a, b, c], [m, n, k]) = (&self.matrices, self.sizes);
-        let [op_a, op_b] = self.ops.map(|op| cublas::operation(Op::new(op.transposes(), false)));
+        let [op_a, op_b] = self
+            .ops
+            .map(|op| cublas::operation(Op::new(op.transposes(), false)));
         let (sign, keep) = (ptr::from_ref(&sign).cast(), ptr::from_ref(&keep).cast());
         let batches = int(c.shape.batches)?;
         macro_rules! call {
@@ -98,7 +125,7 @@ impl Product {
         let status = match (self.is_list, batches) {
             (true, _) => call!(cublasGemmBatchedEx [] [batches]),
             (false, 1) => call!(cublasGemmEx [] []),
-            (false, _) => call!(cublasGemmStridedBatchedEx [batch_stride] [batches]),
+            (false, _) => call!(cublasGemmStridedBatchedEx[batch_stride][batches]),
         };
         Ok(status.result()?)
     }
@@ -110,17 +137,32 @@ pub fn routines(device: &Device, cublas: &Cublas, product: Product) -> Result<Ve
     if !product.is_list {
         let plan = LtPlan::new(device, &product)?;
         let call = Box::new(move || plan.run());
-        routines.push(Routine { name: "cublasLt planar", scalars: product.scalars, call });
+        routines.push(Routine {
+            name: "cublasLt planar",
+            scalars: product.scalars,
+            call,
+        });
     }
     // Four real products cannot apply complex scalars, so they are excused from that work.
     let keep = f32::from(product.scalars[1] != Complex64::ZERO);
-    let [sign_a, sign_b] = product.ops.map(|op| if op.conjugates() { -1.0 } else { 1.0 });
-    let terms = [([0, 0], 1.0, keep), ([1, 1], -sign_a * sign_b, 1.0), ([0, 1], sign_b, keep), ([1, 0], sign_a, 1.0)];
+    let [sign_a, sign_b] = product
+        .ops
+        .map(|op| if op.conjugates() { -1.0 } else { 1.0 });
+    let terms = [
+        ([0, 0], 1.0, keep),
+        ([1, 1], -sign_a * sign_b, 1.0),
+        ([0, 1], sign_b, keep),
+        ([1, 0], sign_a, 1.0),
+    ];
     let handle = cublas.handle;
     routines.push(Routine {
         name: "4 cublasGemmEx",
         scalars: [Complex64::ONE, f64::from(keep).into()],
-        call: Box::new(move || terms.iter().try_for_each(|&(planes, sign, keep)| product.real(handle, planes, sign, keep))),
+        call: Box::new(move || {
+            terms
+                .iter()
+                .try_for_each(|&(planes, sign, keep)| product.real(handle, planes, sign, keep))
+        }),
     });
     Ok(routines)
 }
@@ -137,7 +179,9 @@ struct LtPlan {
 
 impl LtPlan {
     fn new(device: &Device, product: &Product) -> Result<Self> {
-        use sys::cublasLtMatmulDescAttributes_t::{CUBLASLT_MATMUL_DESC_TRANSA, CUBLASLT_MATMUL_DESC_TRANSB};
+        use sys::cublasLtMatmulDescAttributes_t::{
+            CUBLASLT_MATMUL_DESC_TRANSA, CUBLASLT_MATMUL_DESC_TRANSB,
+        };
         use sys::cublasLtMatrixLayoutAttribute_t::*;
         use sys::cudaDataType::{CUDA_C_16F, CUDA_C_32F};
 
@@ -146,26 +190,64 @@ impl LtPlan {
             handle: lt::create_handle()?,
             operation: ptr::null_mut(),
             layouts: [ptr::null_mut(); 3],
-            addresses: product.matrices.each_ref().map(|matrix| matrix.addresses[0]),
+            addresses: product
+                .matrices
+                .each_ref()
+                .map(|matrix| matrix.addresses[0]),
             scalars: product.scalars.map(narrow),
         };
-        plan.operation = lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, CUDA_C_32F)?;
-        for (name, op) in [CUBLASLT_MATMUL_DESC_TRANSA, CUBLASLT_MATMUL_DESC_TRANSB].into_iter().zip(product.ops) {
+        plan.operation =
+            lt::create_matmul_desc(sys::cublasComputeType_t::CUBLAS_COMPUTE_32F, CUDA_C_32F)?;
+        for (name, op) in [CUBLASLT_MATMUL_DESC_TRANSA, CUBLASLT_MATMUL_DESC_TRANSB]
+            .into_iter()
+            .zip(product.ops)
+        {
             let op = cublas::operation(op) as i32;
             // SAFETY: the descriptor is live, and the attribute is an `i32`.
-            unsafe { lt::set_matmul_desc_attribute(plan.operation, name, ptr::from_ref(&op).cast(), 4)? };
+            unsafe {
+                lt::set_matmul_desc_attribute(plan.operation, name, ptr::from_ref(&op).cast(), 4)?
+            };
         }
-        for (index, Stored { shape, addresses: [re, im], .. }) in product.matrices.iter().enumerate() {
+        for (
+            index,
+            Stored {
+                shape,
+                addresses: [re, im],
+                ..
+            },
+        ) in product.matrices.iter().enumerate()
+        {
             let kind = if index < 2 { CUDA_C_16F } else { CUDA_C_32F };
-            let layout = lt::create_matrix_layout(kind, shape.rows as u64, shape.cols as u64, shape.leading_dimension as i64)?;
+            let layout = lt::create_matrix_layout(
+                kind,
+                shape.rows as u64,
+                shape.cols as u64,
+                shape.leading_dimension as i64,
+            )?;
             plan.layouts[index] = layout;
             for (name, value) in [
-                (CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET, &im.wrapping_sub(*re).to_ne_bytes()[..]),
-                (CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &int(shape.batches)?.to_ne_bytes()),
-                (CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &shape.batch_stride.to_ne_bytes()),
+                (
+                    CUBLASLT_MATRIX_LAYOUT_PLANE_OFFSET,
+                    &im.wrapping_sub(*re).to_ne_bytes()[..],
+                ),
+                (
+                    CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT,
+                    &int(shape.batches)?.to_ne_bytes(),
+                ),
+                (
+                    CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                    &shape.batch_stride.to_ne_bytes(),
+                ),
             ] {
                 // SAFETY: the descriptor is live, and each value has the size of its attribute.
-                unsafe { lt::set_matrix_layout_attribute(layout, name, value.as_ptr().cast(), value.len())? };
+                unsafe {
+                    lt::set_matrix_layout_attribute(
+                        layout,
+                        name,
+                        value.as_ptr().cast(),
+                        value.len(),
+                    )?
+                };
             }
         }
         Ok(plan)
@@ -173,14 +255,36 @@ impl LtPlan {
 
     fn run(&self) -> Result<()> {
         let ([a, b, c], [a_layout, b_layout, c_layout]) = (self.addresses, self.layouts);
-        let [alpha, beta] = self.scalars.each_ref().map(|scalar| ptr::from_ref(scalar).cast());
-        let stream = self.workspace.device().as_stream().cuda_handle()?.unwrap_or(ptr::null_mut());
+        let [alpha, beta] = self
+            .scalars
+            .each_ref()
+            .map(|scalar| ptr::from_ref(scalar).cast());
+        let stream = self
+            .workspace
+            .device()
+            .as_stream()
+            .cuda_handle()?
+            .unwrap_or(ptr::null_mut());
         let workspace = self.workspace.as_slice().address();
         // SAFETY: the layouts are those of live operands, whose other uses are all on this stream.
         unsafe {
             lt::matmul(
-                self.handle, self.operation, alpha, beta, a as _, a_layout, b as _, b_layout, c as _, c_layout,
-                c as _, c_layout, ptr::null(), workspace as _, WORKSPACE_BYTES, stream.cast(),
+                self.handle,
+                self.operation,
+                alpha,
+                beta,
+                a as _,
+                a_layout,
+                b as _,
+                b_layout,
+                c as _,
+                c_layout,
+                c as _,
+                c_layout,
+                ptr::null(),
+                workspace as _,
+                WORKSPACE_BYTES,
+                stream.cast(),
             )?
         };
         Ok(())

@@ -45,7 +45,7 @@ fn check<E: Pod + KernelArg>(
     layouts: [Layout; 2],
 ) -> Result<()> {
     let (device, mut random) = (Device::auto()?, Random::new(1));
-    for [rows, cols, terms] in [[1, 1, 1], [3, 5, 0], [131, 141, 77], [17, 9, 333]] {
+    for [rows, cols, terms] in [[1, 1, 1], [3, 5, 0], [131, 141, 277], [17, 9, 333]] {
         let mut operand = |rows: usize, cols: usize, layout| {
             let shape = Shape::new(rows, cols, layout);
             let shape = shape.with_leading_dimension(shape.leading_dimension.next_multiple_of(16));

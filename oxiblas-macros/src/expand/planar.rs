@@ -60,7 +60,10 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
     let engine = quote!(#oxiblas::planar::planar_product::Engine);
     let mut kernels = Kernels::default();
     // The two loops take their operands in different forms, so each has a wrapper of its own.
-    let mut compile = |suffix: &str, operands: TokenStream, engines: TokenStream| -> Result<TokenStream> {
+    let mut compile = |suffix: &str,
+                       operands: TokenStream,
+                       engines: TokenStream|
+     -> Result<TokenStream> {
         let wrapper_name = format_ident!("{name}_planar{suffix}", span = name.span());
         let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>
             #[doc = "Planar products that an epilogue is compiled into."]
@@ -74,17 +77,25 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
             }
         };
         (wrapper.vis, wrapper.sig.generics) = (epilogue.vis.clone(), epilogue.sig.generics.clone());
-        let added: [GenericParam; 2] = [parse_quote!(PlanarInput), parse_quote!(const ENGINE: #engine)];
+        let added: [GenericParam; 2] = [
+            parse_quote!(PlanarInput),
+            parse_quote!(const ENGINE: #engine),
+        ];
         wrapper.sig.generics.params.extend(added);
 
         let mut options = job.options()?;
-        options.lists.extend([(own("PlanarInput"), inputs.clone()), (own("ENGINE"), engines)]);
+        options.lists.extend([
+            (own("PlanarInput"), inputs.clone()),
+            (own("ENGINE"), engines),
+        ]);
         let only = options.only.iter();
-        options.only = Some(parse_quote_spanned!(name.span()=> #((#only) &&)* size_of::<#product>() == 8));
+        options.only =
+            Some(parse_quote_spanned!(name.span()=> #((#only) &&)* size_of::<#product>() == 8));
         options.threads = Some(parse_quote_spanned!(name.span()=> ENGINE.threads()));
         options.min_blocks = Some(parse_quote_spanned!(name.span()=> ENGINE.resident()));
         options.cluster = Some(parse_quote_spanned!(name.span()=> ENGINE.cluster()));
-        let (interface, error) = kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
+        let (interface, error) =
+            kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
         kernels.items.extend(interface.variants());
         kernels.error = kernels.error.take().or(error);
 
@@ -99,7 +110,10 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
         Ok(quote!(if #variant.is_bf16 { #for_bf16 } else { #for_f16 }))
     };
     let portable = compile("", quote!(Views), quote!(planar_product::Engine::Mma))?;
-    let engines = quote!(planar_product::Engine::WgmmaLarge, planar_product::Engine::WgmmaSmall);
+    let engines = quote!(
+        planar_product::Engine::WgmmaLarge,
+        planar_product::Engine::WgmmaSmall
+    );
     let hopper = compile("_hopper", quote!(Maps), engines)?;
     let finder = quote! {
         move |#variant: #oxiblas::planar::Variant| match #variant.engine {

@@ -65,6 +65,8 @@ pub mod pipeline {
         let warp_col = warp::index() / (TILE_ROWS / WARP_ROWS) * STRIP_COLS;
         // Of the four matrices of one `ldmatrix`, the lines change first in A, and the terms in B.
         let (fast, slow) = (warp::lane() / 8 % 2, warp::lane() / 16);
+        let a_reader = a.reader(warp_row + 8 * fast, K / 2 * slow);
+        let b_reader = b.reader(warp_col + 8 * slow, K / 2 * fast);
 
         let Products {
             rows,
@@ -80,38 +82,42 @@ pub mod pipeline {
                 continue;
             }
 
-            let (a_share, b_share) = (a.share(batch, row, rows), b.share(batch, col, cols));
-            let fetch = |stage: usize, start: usize| {
-                if start < terms {
-                    a.fetch(a_share, stage, start, terms);
-                    b.fetch(b_share, stage, start, terms);
+            let (mut a_share, mut b_share) = (a.share(batch, row, rows), b.share(batch, col, cols));
+            let mut unfetched = terms as isize;
+            let mut fetch = |stage: u32, has_all_lines: bool| {
+                if has_all_lines && unfetched >= DEPTH as isize {
+                    a.fetch_whole(&mut a_share, stage);
+                    b.fetch_whole(&mut b_share, stage);
+                } else if unfetched > 0 {
+                    a.fetch(&mut a_share, stage, unfetched as usize);
+                    b.fetch(&mut b_share, stage, unfetched as usize);
                 }
+                unfetched -= DEPTH as isize;
                 copy::commit();
             };
             #[unroll(never)]
-            for stage in 0..STAGES - 1 {
-                fetch(stage, stage * DEPTH);
+            for stage in 0..STAGES as u32 - 1 {
+                fetch(stage, false);
             }
 
+            let has_all_lines = row + TILE_ROWS <= rows && col + TILE_COLS <= cols;
             let mut sums = [Sums::<Mma<E, 16, K>, WARP_ROWS, STRIP_COLS>::zero(); PLANES];
             let (mut oldest, mut free) = (0, STAGES as u32 - 1);
-            for start in (0..terms).step_by(DEPTH) {
+            for _ in 0..terms.div_ceil(DEPTH) {
                 copy::wait::<{ STAGES - 2 }>();
                 // The oldest stage is now whole, and every warp is done with the one before it.
                 block::sync();
-                for k in (0..DEPTH).step_by(K) {
-                    let a_corner = (warp_row + 8 * fast, k + K / 2 * slow);
-                    let b_corner = (warp_col + 8 * slow, k + K / 2 * fast);
-                    let left = a.read::<{ WARP_ROWS / 16 }>(oldest as usize, a_corner);
-                    let right = b.read::<{ STRIP_COLS / 16 }>(oldest as usize, b_corner);
+                for half in 0..2 {
+                    let left = a.read::<{ WARP_ROWS / 16 }>(oldest, a_reader, half);
+                    let right = b.read::<{ STRIP_COLS / 16 }>(oldest, b_reader, half);
                     let left = left.map(|parts| Left { parts });
                     let right = right.map(|parts| Right {
                         parts: transmute(parts),
                     });
                     sums = accumulate(left, right, conjugate, sums);
                     // Here the copies are issued while the tensor cores are busy.
-                    if k == 0 {
-                        fetch(free as usize, start + (STAGES - 1) * DEPTH);
+                    if half == 0 {
+                        fetch(free, has_all_lines);
                     }
                 }
                 free = oldest;

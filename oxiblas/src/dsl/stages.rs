@@ -19,7 +19,7 @@ pub mod stages {
 
     /// One thread's share of the copies for one tile.
     pub struct Share<E, const PLANES: usize> {
-        /// Its first chunk in each plane.
+        /// Its next chunk in each plane.
         sources: [*const E; PLANES],
         /// How many lines there are from that chunk's first on.
         lines_left: i32,
@@ -44,17 +44,20 @@ pub mod stages {
             }
         }
 
-        /// The position in a stage of the chunk that starts at entry `k` of a line.
-        fn place(self, line: usize, k: usize) -> usize {
-            match self.along_k {
+        /// The bytes from the start of a stage to the chunk that starts at entry `k` of a line.
+        fn place(self, line: usize, k: usize) -> u32 {
+            let chunk = match self.along_k {
                 true => line * LINE_CHUNKS + ((k / Self::CHUNK) ^ (line / 2 % LINE_CHUNKS)),
                 false => k * Self::WIDTH + ((line / Self::CHUNK) ^ (k % 8)),
-            }
+            };
+            (chunk * CHUNK_BYTES) as u32
         }
 
-        unsafe fn chunk(self, stage: usize, plane: usize, place: usize) -> *mut E {
-            let first = (stage * PLANES + plane) * LINES * LINE_CHUNKS;
-            self.memory.add((first + place) * Self::CHUNK)
+        /// The chunk at `place` in one plane of a stage, and then the room of so many `lines` on.
+        unsafe fn chunk(self, stage: u32, plane: usize, place: u32, lines: usize) -> *mut E {
+            let start = stage * (PLANES * LINES * DEPTH_BYTES) as u32 + place;
+            let first = (self.memory as *mut u8).add(start as usize);
+            first.add((plane * LINES + lines) * DEPTH_BYTES) as *mut E
         }
 
         /// The line and term of this thread's first chunk. Neighbours take neighbouring chunks.
@@ -90,72 +93,108 @@ pub mod stages {
             }
         }
 
-        /// Starts copying terms from `start` on. Those past `terms` or the last line become zero.
-        ///
-        /// # Safety
-        /// `start < terms`, the lines have that many, and no thread is reading the stage.
-        #[unchecked]
-        pub unsafe fn fetch(
-            self,
-            share: Share<E, PLANES>,
-            stage: usize,
-            start: usize,
-            terms: usize,
-        ) {
-            let ((line, k), (line_stride, k_stride)) = (self.first_copy(), self.strides());
-            let k_left = (terms - start).min(Self::DEPTH) as i32 - k as i32;
-            // A thread's copies move along the strided axis, and keep their place on the other.
-            let (step, stride, strided_left, contiguous_left) = match self.along_k {
-                true => (
-                    block::threads() / LINE_CHUNKS,
-                    line_stride,
-                    share.lines_left,
-                    k_left,
-                ),
-                false => (
-                    block::threads() / Self::WIDTH,
-                    k_stride,
-                    k_left,
-                    share.lines_left,
-                ),
+        /// The lines or terms from one of a thread's copies to its next, and the same in elements.
+        fn step(self) -> (usize, usize) {
+            let (line_stride, k_stride) = self.strides();
+            let (step, stride) = match self.along_k {
+                true => (block::threads() / LINE_CHUNKS, line_stride),
+                false => (block::threads() / Self::WIDTH, k_stride),
             };
-            let bytes = contiguous_left.clamp(0, Self::CHUNK as i32) as u32 * size_of::<E>() as u32;
-            let place = self.place(line, k);
+            (step, step * stride)
+        }
+
+        /// Calls `start(to, from, turn)` for this thread's chunks of the next terms.
+        #[unchecked]
+        unsafe fn copies(
+            self,
+            share: &mut Share<E, PLANES>,
+            stage: u32,
+            start: impl Fn(*mut E, *const E, usize),
+        ) {
+            let (line, k) = self.first_copy();
+            let lines_a_turn = block::threads() / LINE_CHUNKS;
             for plane in 0..PLANES {
-                let mut from = share.sources[plane].add(start * k_stride);
-                for turn in 0..LINES * LINE_CHUNKS / block::threads() {
-                    let to = self.chunk(stage, plane, place + turn * block::threads());
-                    let exists = ((turn * step) as i32) < strided_left;
-                    copy::start_padded(to, from, if exists { bytes } else { 0 });
-                    from = from.add(step * stride);
+                let mut from = share.sources[plane];
+                for turn in 0..LINES / lines_a_turn {
+                    start(
+                        self.chunk(stage, plane, self.place(line, k), turn * lines_a_turn),
+                        from,
+                        turn,
+                    );
+                    from = from.add(self.step().1);
                 }
+                share.sources[plane] = share.sources[plane].add(Self::DEPTH * self.strides().1);
             }
         }
 
-        /// Reads 32 bytes of `16 * GROUPS` lines as four matrices for each 16.
-        ///
-        /// `corner` is the first line and term of the matrix whose row this lane addresses.
+        /// Starts copying the next terms, of which `left` exist. The rest become zero, as do the
+        /// lines past the last.
         ///
         /// # Safety
-        /// The stage is whole and has those entries, the lines start at a multiple of their number,
-        /// and all lanes call it together.
-        pub unsafe fn read<const GROUPS: usize>(
-            self,
-            stage: usize,
-            (line, k): (usize, usize),
-        ) -> [[[mma::Packed<E>; 4]; GROUPS]; PLANES] {
+        /// The lines have those terms, and no thread is reading the stage.
+        pub unsafe fn fetch(self, share: &mut Share<E, PLANES>, stage: u32, left: usize) {
+            let k_left = left.min(Self::DEPTH) as i32 - self.first_copy().1 as i32;
+            // A thread's copies move along the strided axis, and keep their place on the other.
+            let (strided_left, contiguous_left) = match self.along_k {
+                true => (share.lines_left, k_left),
+                false => (k_left, share.lines_left),
+            };
+            let bytes = contiguous_left.clamp(0, Self::CHUNK as i32) as u32 * size_of::<E>() as u32;
+            self.copies(share, stage, |to, from, turn| {
+                let exists = ((turn * self.step().0) as i32) < strided_left;
+                copy::start_padded(to, from, if exists { bytes } else { 0 });
+            });
+        }
+
+        /// The same with a third of the instructions, for a stage with no zeros.
+        ///
+        /// # Safety
+        /// All its lines and terms exist, and no thread is reading it.
+        pub unsafe fn fetch_whole(self, share: &mut Share<E, PLANES>, stage: u32) {
+            self.copies(share, stage, |to, from, _| {
+                copy::start(to as *mut [u32; 4], from as *const [u32; 4], true)
+            });
+        }
+
+        /// Where this lane reads, for the matrix that starts at a line and term of the first 32 bytes.
+        pub fn reader(self, line: usize, k: usize) -> u32 {
             let row = warp::lane() % 8;
             if self.along_k {
-                let place = self.place(line + row, k);
-                let at = |plane, group: usize| {
-                    self.chunk(stage, plane, place + 16 * group * LINE_CHUNKS)
-                };
-                array::from_fn(|plane| array::from_fn(|group| mma::load::<E, 4>(at(plane, group))))
+                self.place(line + row, k)
             } else {
-                let place = self.place(line, k + row);
-                let at = |plane, group: usize| self.chunk(stage, plane, place ^ (2 * group));
+                self.place(line, k + row)
+            }
+        }
+
+        /// Reads one `half` of the terms of `16 * GROUPS` lines, as four matrices for each 16.
+        ///
+        /// # Safety
+        /// The stage is whole and has those lines, which start at a multiple of their number, and
+        /// all lanes call it together.
+        pub unsafe fn read<const GROUPS: usize>(
+            self,
+            stage: u32,
+            reader: u32,
+            half: usize,
+        ) -> [[[mma::Packed<E>; 4]; GROUPS]; PLANES] {
+            // A step along the contiguous axis is swizzled, and one along the other is not.
+            let at = |plane: usize, pairs: usize, lines: usize| {
+                self.chunk(
+                    stage,
+                    plane,
+                    reader ^ (pairs * 2 * CHUNK_BYTES) as u32,
+                    lines,
+                )
+            };
+            if self.along_k {
                 array::from_fn(|plane| {
-                    array::from_fn(|group| mma::load_transposed::<E, 4>(at(plane, group)))
+                    array::from_fn(|group| mma::load::<E, 4>(at(plane, half, 16 * group)))
+                })
+            } else {
+                array::from_fn(|plane| {
+                    array::from_fn(|group| {
+                        mma::load_transposed::<E, 4>(at(plane, group, half * LINES / 2))
+                    })
                 })
             }
         }

@@ -5,7 +5,10 @@ use bytemuck::Pod;
 use crate::dsl::hopper;
 use crate::launch::{KernelArg, Launch};
 use crate::memory::planar::{Optional, optional_planes};
-use crate::{Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Result, Shape, Swizzle, TensorMap, bf16, f16};
+use crate::{
+    Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Result, Shape, Swizzle, TensorMap,
+    bf16, f16,
+};
 
 /// The type of the planes that [`gemm`](super::gemm) multiplies: `f16` or `bf16`.
 pub trait Half: super::Part + KernelArg {}
@@ -112,9 +115,15 @@ impl<'a, E: Pod> Maps<'a, E> {
         let source = |lines: PlanarRef<'a, E>| -> Result<_> {
             let map = |plane| TensorMap::new(plane, hopper::map_tile::<E>(), Swizzle::Bytes128);
             let ([re, im], along_k) = (lines.planes(), lines.layout() == Layout::RowMajor);
-            Ok(([map(re)?, map(im)?], [along_k, !lines.repeats(), lines.is_conjugated()]))
+            Ok((
+                [map(re)?, map(im)?],
+                [along_k, !lines.repeats(), lines.is_conjugated()],
+            ))
         };
-        Ok(Self { sources: [source(a)?, source(b.transpose())?], products: products([a, b]) })
+        Ok(Self {
+            sources: [source(a)?, source(b.transpose())?],
+            products: products([a, b]),
+        })
     }
 }
 

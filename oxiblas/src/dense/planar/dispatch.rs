@@ -26,7 +26,10 @@ impl Engine {
 
     /// The fastest for a row-major output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        let fits_maps = output.iter().chain([&terms]).all(|&size| size <= MOST_FOR_MAPS);
+        let fits_maps = output
+            .iter()
+            .chain([&terms])
+            .all(|&size| size <= MOST_FOR_MAPS);
         if !(fits_maps && Self::WgmmaLarge.supports(card)) {
             return Self::Mma;
         }
@@ -34,7 +37,8 @@ impl Engine {
         let load = |engine: Self| {
             let [rows, cols, batches] = output.map(|size| size as u128);
             let (cluster, width) = (engine.cluster() as u128, engine.cols() as u128);
-            let tiles = rows.div_ceil(hopper::TILE_ROWS as u128 * cluster) * cols.div_ceil(width) * batches;
+            let tiles =
+                rows.div_ceil(hopper::TILE_ROWS as u128 * cluster) * cols.div_ceil(width) * batches;
             tiles.div_ceil(u128::from(card.multiprocessors) / cluster) * width
         };
         if load(Self::WgmmaSmall) * SMALL_TILE_COST < load(Self::WgmmaLarge) * 100 {
@@ -47,8 +51,16 @@ impl Engine {
     pub(super) fn grid(self, output @ [rows, cols, batches]: [usize; 3], card: &Card) -> Grid {
         Grid::blocks(match self {
             // Each block takes several tiles if there are more than a grid can have.
-            Self::Mma => (rows.div_ceil(pipeline::TILE_ROWS) * cols.div_ceil(self.cols()) * batches).min(Grid::LIMIT[0] as usize),
-            _ => hopper::blocks(output, self.cols(), self.cluster(), card.multiprocessors as usize),
+            Self::Mma => {
+                (rows.div_ceil(pipeline::TILE_ROWS) * cols.div_ceil(self.cols()) * batches)
+                    .min(Grid::LIMIT[0] as usize)
+            }
+            _ => hopper::blocks(
+                output,
+                self.cols(),
+                self.cluster(),
+                card.multiprocessors as usize,
+            ),
         })
     }
 }

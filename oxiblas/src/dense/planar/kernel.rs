@@ -28,7 +28,11 @@ mod scaled {
     min_blocks = Engine::Mma.resident(),
     uses(planar_product, scaled),
 )]
-pub unsafe fn planar_gemm<E>(operands: Views<E>, c: Destination<E, Complex32>, scalars: [Scalar<Complex32>; 2]) {
+pub unsafe fn planar_gemm<E>(
+    operands: Views<E>,
+    c: Destination<E, Complex32>,
+    scalars: [Scalar<Complex32>; 2],
+) {
     multiply_scaled::<{ Engine::Mma }, _, _>(operands, c, scalars);
 }
 

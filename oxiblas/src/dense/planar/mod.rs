@@ -25,9 +25,7 @@ pub use product_file::planar_product;
 
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
-use crate::{
-    AsStream, Complex32, Epilogue, Error, Layout, PlanarRef, Result, Scalar, Stream,
-};
+use crate::{AsStream, Complex32, Epilogue, Error, Layout, PlanarRef, Result, Scalar, Stream};
 
 const OPERATION: &str = "planar::gemm";
 
@@ -68,7 +66,8 @@ pub fn gemm<'s, 'c, E: Half>(
 /// Every kernel that [`gemm`] and [`convert()`] may launch.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     [
-        kernel::planar_gemm::kernels(), kernel::planar_gemm_hopper::kernels(),
+        kernel::planar_gemm::kernels(),
+        kernel::planar_gemm_hopper::kernels(),
         convert_kernel::convert::kernels(),
     ]
     .into_iter()
@@ -88,7 +87,12 @@ pub struct PlanarGemm<'a, E: Half> {
 impl<'a, E: Half> PlanarGemm<'a, E> {
     /// The product of two matrices, or of two batches.
     pub fn new(a: PlanarRef<'a, E>, b: PlanarRef<'a, E>) -> Self {
-        Self { a, b, stream: None, engine: None }
+        Self {
+            a,
+            b,
+            stream: None,
+            engine: None,
+        }
     }
 
     /// Runs on this stream.
@@ -183,7 +187,9 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         let engine = match left.cols() {
             // A tensor map cannot be empty.
             0 => Engine::Mma,
-            terms => self.engine.unwrap_or_else(|| Engine::best(size, terms, card)),
+            terms => self
+                .engine
+                .unwrap_or_else(|| Engine::best(size, terms, card)),
         };
         let kernel = find(Variant::of::<E>(engine))?;
         card.check(kernel)?;

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::{Engine, Half, convert};
-use crate::{MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result, Shape, Stream, TensorMap, Workspace};
+use crate::{
+    MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result, Shape, Stream, TensorMap, Workspace,
+};
 
 /// Both loops need each contiguous line to start at a multiple of this many bytes.
 const ALIGNMENT: usize = 16;

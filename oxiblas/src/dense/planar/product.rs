@@ -77,9 +77,18 @@ pub mod planar_product {
             epilogue: impl Fn(Entry<Complex32, O>) -> O,
         ) {
             let products = terms_if(reads_operands, self.products);
-            pipeline::run::<E, 2>(self.a, self.b, products, self.conjugate, |_| true, |strip| {
-                c.write::<{ pipeline::STRIP_COLS }, { pipeline::THREADS / warp::SIZE }>(strip, products, reads_old, epilogue)
-            });
+            pipeline::run::<E, 2>(
+                self.a,
+                self.b,
+                products,
+                self.conjugate,
+                |_| true,
+                |strip| {
+                    c.write::<{ pipeline::STRIP_COLS }, { pipeline::THREADS / warp::SIZE }>(
+                        strip, products, reads_old, epilogue,
+                    )
+                },
+            );
         }
     }
 
@@ -101,9 +110,17 @@ pub mod planar_product {
             epilogue: impl Fn(Entry<Complex32, O>) -> O,
         ) {
             let products = terms_if(reads_operands, self.products);
-            hopper::run::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(self.a, self.b, products, |_| true, |strip| {
-                c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(strip, products, reads_old, epilogue)
-            });
+            hopper::run::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(
+                self.a,
+                self.b,
+                products,
+                |_| true,
+                |strip| {
+                    c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(
+                        strip, products, reads_old, epilogue,
+                    )
+                },
+            );
         }
     }
 
