@@ -144,7 +144,8 @@ impl<'a> Compiler<'a> {
             Head::Adt(id) => match self.program.adts[id].kind {
                 AdtKind::Enum(_) => Layout::scalar(Scalar::U32),
                 AdtKind::Struct(item)
-                    if has_attribute(&item.attrs, "tensor_map") && !parts.is_empty() =>
+                    if self.program.sources[self.program.adts[id].module].built_in
+                        && has_attribute(&item.attrs, "tensor_map") =>
                 {
                     Layout::record(
                         vec![Layout::opaque(Form::TensorMap(

@@ -4,6 +4,11 @@
 pub const VARIANTS: usize = 1024;
 /// Expressions, calls and constants inside one another.
 pub const NESTING: usize = 512;
+/// Brackets, and operators of one statement, round any token.
+pub const BRACKETS: usize = 128;
+pub const OPERATORS: usize = 512;
+/// Types that one type is written with, counting repeats.
+pub const TYPE_PARTS: usize = 16_384;
 /// Work on one variant, counted in expressions evaluated and scalars copied.
 pub const STEPS: usize = 4_000_000;
 /// Trips of a `for` loop with constant bounds that is unrolled without being asked.

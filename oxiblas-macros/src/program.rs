@@ -22,6 +22,8 @@ pub struct Source {
     pub sees: Vec<ModuleId>,
     /// Errors and faults inside are reported where the module is called from.
     pub track_caller: bool,
+    /// It is part of the device library, which alone may ask for what the compiler supplies.
+    pub built_in: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +83,7 @@ pub struct Program<'a> {
     pub traits: Vec<(&'a syn::ItemTrait, ModuleId)>,
     /// For each module, its items and whether they are public.
     scopes: Vec<FxHashMap<String, (Item, bool)>>,
-    /// The items of all `impl` blocks. Those of inherent blocks come first.
+    /// The items of all `impl` blocks. The library's come first, and then those of inherent blocks.
     pub members: FxHashMap<String, Vec<DefId>>,
 }
 
@@ -114,7 +116,8 @@ impl<'a> Program<'a> {
                 }
             }
         }
-        impls.sort_by_key(|(item, _)| item.trait_.is_some());
+        // The library relies on its own methods, so no other module may stand in for them.
+        impls.sort_by_key(|&(item, module)| (!sources[module].built_in, item.trait_.is_some()));
         for (item, module) in impls {
             program.add_impl(item, module)?;
         }

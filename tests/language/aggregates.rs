@@ -156,3 +156,25 @@ both! { generics: [u32; 3] -> [u64; 4] {
         [bytes.oldest() as u64, words.oldest(), (a as u8).describe(), b.describe()]
     }
 }}
+
+both! { inherent_methods_come_first: [u32; 3] -> [u32; 3] {
+    trait Longer {
+        fn len(&self) -> usize { 100 }
+    }
+    impl Longer for [u32] {}
+
+    struct Flag(u32);
+
+    impl Flag {
+        /// The library has a private method of this name on every type.
+        fn conj_if(self, flip: bool) -> u32 { self.0 ^ flip as u32 }
+    }
+
+    pub fn f(input: [u32; 3]) -> [u32; 3] {
+        let (slice, mut all): (&[u32], u32) = (&input, 0);
+        for value in slice {
+            all ^= value;
+        }
+        [slice.len() as u32, all, Flag(input[0]).conj_if(true)]
+    }
+}}

@@ -8,6 +8,7 @@ use super::infer::Unknown;
 use super::path::Named;
 use crate::compiler::Recursive;
 use crate::diagnostic::bail;
+use crate::limits;
 use crate::program::DefKind;
 use crate::scalar::Scalar;
 use crate::span::{bare, first_span};
@@ -29,7 +30,7 @@ impl<'a> Checker<'_, 'a> {
     fn hinted(&mut self, expr: &'a syn::Expr, hint: Option<&Ty>) -> Result<Expr> {
         let expr = bare(expr);
         let span = first_span(expr);
-        self.nested(span, |this| match expr {
+        let value = self.nested(span, |this| match expr {
             syn::Expr::Lit(literal) => this.literal(&literal.lit, false),
             syn::Expr::Path(path) => this.value_path(path, span),
             syn::Expr::Tuple(tuple) => this.tuple(tuple, hint, span),
@@ -51,7 +52,18 @@ impl<'a> Checker<'_, 'a> {
                 let result = hint.cloned().unwrap_or_else(|| this.fresh());
                 this.control(expr, &result, span)
             }
-        })
+        })?;
+        if !self
+            .table
+            .is_within(&self.type_of(&value), &mut { limits::TYPE_PARTS })
+        {
+            bail!(
+                expr,
+                "the type of this has more than {} parts; use an array",
+                limits::TYPE_PARTS
+            );
+        }
+        Ok(value)
     }
 
     pub(super) fn literal(&mut self, literal: &syn::Lit, negated: bool) -> Result<Expr> {

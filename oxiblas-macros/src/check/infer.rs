@@ -46,6 +46,17 @@ impl Table {
         }
     }
 
+    /// Whether `ty`, written out, has at most `budget` parts. Shared parts can make it exponential.
+    pub fn is_within(&self, ty: &Ty, budget: &mut usize) -> bool {
+        *budget = budget.saturating_sub(1);
+        *budget > 0
+            && self
+                .shallow(ty)
+                .parts()
+                .iter()
+                .all(|part| self.is_within(part, budget))
+    }
+
     pub fn unknown(&self, ty: &Ty) -> Option<Unknown> {
         match self.shallow(ty) {
             Ty::Var(var) => Some(self.vars[var as usize].0),

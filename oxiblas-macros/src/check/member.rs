@@ -146,7 +146,7 @@ impl<'a> Checker<'_, 'a> {
         right: Option<&Ty>,
         from: ModuleId,
     ) -> Result<Option<Instance>> {
-        let program = self.program;
+        let (program, mut private_to) = (self.program, None);
         for &id in program.members.get(&name.to_string()).into_iter().flatten() {
             let def = &program.defs[id];
             let owner = def.owner.expect("a member has an impl block");
@@ -166,20 +166,18 @@ impl<'a> Checker<'_, 'a> {
                 Ok((types.len() > 2 && this.table.unify(&types[1], right)).then_some(instance))
             };
             let (mark, deferred) = (self.table.mark(), self.deferred.len());
-            if let Some(instance) = attempt(self)? {
-                if !def.public && def.module != from {
-                    bail!(
-                        name,
-                        "`{name}` is private to `{}`",
-                        program.sources[def.module].name
-                    );
-                }
-                return Ok(Some(instance));
+            match attempt(self)? {
+                Some(instance) if def.public || def.module == from => return Ok(Some(instance)),
+                Some(_) => private_to = Some(&program.sources[def.module].name),
+                None => {}
             }
             self.table.undo(mark);
             self.deferred.truncate(deferred);
         }
-        Ok(None)
+        match private_to {
+            Some(module) => bail!(name, "`{name}` is private to `{module}`"),
+            None => Ok(None),
+        }
     }
 
     /// The names of all public items of `ty`, for hints.

@@ -104,7 +104,8 @@ impl<'c, 'a> Checker<'c, 'a> {
             }
             checker.context.unchecked = true;
         }
-        let intrinsic = match has_attribute(def.attrs, "intrinsic") {
+        let built_in = checker.program.sources[def.module].built_in;
+        let intrinsic = match built_in && has_attribute(def.attrs, "intrinsic") {
             true => Intrinsic::named(&def.name.to_string()),
             false => None,
         };

@@ -169,6 +169,7 @@ impl Job {
             uses: [&uses, prelude].concat(),
             sees: library.to_vec(),
             track_caller,
+            built_in: false,
         };
         let mut sources = Vec::new();
         for module in &modules {
@@ -182,6 +183,9 @@ impl Job {
             ));
         }
         sources.push(source(String::new(), items, used.to_vec(), false));
+        for &module in prelude.iter().chain(library) {
+            sources[module].built_in = true;
+        }
         Ok(sources)
     }
 }

@@ -11,7 +11,7 @@ use super::gather::Job;
 use super::launcher::Interface;
 use super::options::Options;
 use super::variants::{self, Axis, Variant};
-use super::{descriptor, launcher, module};
+use super::{descriptor, launcher};
 use crate::check::{Checker, Env};
 use crate::compiler::Compiler;
 use crate::diagnostic::bail;
@@ -40,7 +40,7 @@ pub fn compile<'f>(
     let axes = variants::axes(function, options)?;
     helpers.push(function.clone().into());
     let (mut variants, mut kernels) = (Vec::new(), Vec::new());
-    let outcome = validate(job, function).and_then(|()| {
+    let outcome = validate(function).and_then(|()| {
         let (sources, arena) = (job.sources(helpers)?, Arena::new());
         let program = Program::new(&sources, &arena)?;
         let build = Build {
@@ -65,9 +65,8 @@ pub fn compile<'f>(
     ))
 }
 
-fn validate(job: &Job, function: &ItemFn) -> Result<()> {
+fn validate(function: &ItemFn) -> Result<()> {
     let signature = &function.sig;
-    module::refuse_cfg(job.item.clone())?;
     if let syn::ReturnType::Type(_, ty) = &signature.output {
         bail!(
             ty,

@@ -10,6 +10,7 @@ mod listing;
 mod module;
 mod options;
 mod planar;
+mod screen;
 mod variants;
 
 use proc_macro_crate::FoundCrate;
@@ -37,6 +38,9 @@ fn oxiblas() -> TokenStream {
 }
 
 pub fn start(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream {
+    if let Err(error) = screen::screen(quote!(#options; #item)) {
+        return error.into_compile_error();
+    }
     let job = Job::new(kind, options, item);
     // The host's copy of a module waits for no other, so that it survives their errors.
     let host = match kind {

@@ -2,38 +2,13 @@
 
 use std::hash::{Hash, Hasher};
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::{Item, ItemMod, Result};
 
 use super::gather::{Job, Module, library_mentions};
 use super::{host, listing, oxiblas};
 use crate::diagnostic::bail;
-
-/// `#[cfg]` reaches a macro unevaluated, and would be evaluated for the wrong crate later.
-pub fn refuse_cfg(tokens: TokenStream) -> Result<()> {
-    let mut pending = vec![tokens];
-    while let Some(stream) = pending.pop() {
-        let mut after_hash = false;
-        for token in stream {
-            if let TokenTree::Group(group) = &token {
-                let first = after_hash
-                    .then(|| group.stream().into_iter().next())
-                    .flatten();
-                if matches!(first, Some(TokenTree::Ident(name)) if name == "cfg" || name == "cfg_attr")
-                {
-                    bail!(
-                        group,
-                        "`#[cfg]` is not evaluated inside GPU code; put it on the whole kernel or module, or use a const parameter"
-                    );
-                }
-                pending.push(group.stream());
-            }
-            after_hash = matches!(token, TokenTree::Punct(punct) if punct.as_char() == '#');
-        }
-    }
-    Ok(())
-}
 
 fn parse(job: &Job) -> Result<(ItemMod, Vec<Item>)> {
     let mut module: ItemMod = syn::parse2(job.item.clone())?;
@@ -99,7 +74,6 @@ pub fn host_copy(job: &Job) -> Result<TokenStream> {
         },
         items,
     ) = parse(job)?;
-    refuse_cfg(quote!(#(#items)*))?;
     items.iter().try_for_each(validate)?;
     let (shared, device) = match job.options()?.device_only {
         true => (TokenStream::new(), items.iter().collect()),

@@ -45,13 +45,15 @@ pub mod strip {
     /// No count is 0.
     #[unchecked]
     pub unsafe fn locate(tile: usize, down: usize, across: usize, band: usize) -> Corner {
-        let (batch, within) = (tile / (down * across), tile % (down * across));
-        let (top, within) = (within / (band * across) * band, within % (band * across));
-        let height = (down - top).min(band);
+        // A 64-bit remainder would cost as much again as the quotient.
+        let divide = |n: usize, by: usize| (n / by, n - n / by * by);
+        let (batch, within) = divide(tile, down * across);
+        let (bands, within) = divide(within, band * across);
+        let (col, below) = divide(within, (down - bands * band).min(band));
         Corner {
             batch,
-            row: top + within % height,
-            col: within / height,
+            row: bands * band + below,
+            col,
         }
     }
 }
