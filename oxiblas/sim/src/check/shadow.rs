@@ -148,12 +148,12 @@ impl Page {
         touch: Touch,
         starts_written: bool,
     ) -> Result<(), Problem> {
-        let written = self.check_writes(cell, by, now, touch)? || starts_written;
+        self.check_writes(cell, by, now, touch)?;
         match touch {
             Touch::Write | Touch::StrongWrite | Touch::Copying | Touch::AsyncWrite => {
                 self.record_write(cell, by, now, touch)
             }
-            _ if !written => Err(Problem::Unwritten),
+            _ if !(starts_written || self.is_written(cell)) => Err(Problem::Unwritten),
             Touch::Update => self.record_write(cell, by, now, touch),
             _ => {
                 self.record_read(cell, by, now, touch);
@@ -162,7 +162,14 @@ impl Page {
         }
     }
 
-    /// Checks `now` against earlier writes, and tells whether there were any.
+    #[inline(always)]
+    fn is_written(&self, cell: usize) -> bool {
+        let has_write =
+            |plane: &[Stamp]| plane.get(cell).is_some_and(|write| !write.is(Touch::Never));
+        has_write(&self.writes) || has_write(&self.strong_writes)
+    }
+
+    /// Checks `now` against earlier writes.
     #[inline(always)]
     fn check_writes(
         &mut self,
@@ -170,17 +177,14 @@ impl Page {
         by: &Observer,
         now: Stamp,
         touch: Touch,
-    ) -> Result<bool, Problem> {
-        let mut written = false;
+    ) -> Result<(), Problem> {
         if let Some(&write) = self
             .writes
             .get(cell)
             .filter(|write| !write.is(Touch::Never))
+            && (write.is(Touch::Copying) || touch == Touch::ReadOnly || !by.follows(write, now))
         {
-            if write.is(Touch::Copying) || touch == Touch::ReadOnly || !by.follows(write, now) {
-                return Err(Problem::Race(write));
-            }
-            written = true;
+            return Err(Problem::Race(write));
         }
         if let Some(write) = self
             .strong_writes
@@ -194,9 +198,8 @@ impl Page {
             if touch == Touch::ReadOnly || !(harmless || by.follows(*write, now)) {
                 return Err(Problem::Race(*write));
             }
-            written = true;
         }
-        Ok(written)
+        Ok(())
     }
 
     #[inline(always)]
@@ -209,11 +212,9 @@ impl Page {
         } else if touch == Touch::AsyncRead {
             // A later ticket of a channel outlasts an earlier one.
             let channel = |read: Stamp| read.ticket().map(Ticket::channel);
-            *(if channel(*first) == channel(now) {
-                first
-            } else {
-                second
-            }) = now;
+            let is_same = channel(*first) == channel(now);
+            let replaced = if is_same { first } else { second };
+            *replaced = now;
         } else if first.distance(now) >= first.distance(*second) || by.plainly_follows(*second, now)
         {
             *second = now;
