@@ -156,10 +156,10 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         impl #name {
             /// The epilogue for these values of its const parameters, and then these arguments.
             #[allow(clippy::too_many_arguments)]
-            pub fn with<#(#lifetimes,)* #(#types: 'static,)* #(#constants),*>(
+            pub fn with<#(#lifetimes,)* #(#types,)* #(#constants),*>(
                 #(#choices: #choice_types,)*
                 #(#declarations),*
-            ) -> impl #oxiblas::Epilogue<Product = #product, Output = #output> where #(#bounds),* {
+            ) -> impl #oxiblas::Epilogue<Product = #product, Output = #output> where #(#types: 'static,)* #(#bounds),* {
                 let kernel = move |engine, tile| Self::find::<#(#types),*>(#(#choices,)* engine, tile);
                 // SAFETY: these kernels were compiled for this product, output and arguments.
                 unsafe { #oxiblas::Compiled::new(kernel, #planar_finder, #arguments) }
