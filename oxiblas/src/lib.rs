@@ -1,4 +1,10 @@
 //! GPU kernels over complex numbers in stable Rust, and a complex BLAS written in them.
+//!
+//! - [`gpu_kernel`] compiles a function to PTX, and [`dsl`] is what it can call.
+//! - [`gemm()`] multiplies matrices; [`Gemm`] has the options and takes a [`gpu_epilogue`].
+//! - [`Device`], [`Buffer`], [`Matrix`] and [`Stream`] are the runtime.
+//!
+//! The README and `docs/` in the repository are the manual.
 
 // The macros name this crate by its path, here as elsewhere.
 extern crate self as oxiblas;

@@ -73,10 +73,7 @@ pub fn document(items: &[&Item]) -> TokenStream {
     if entries.is_empty() {
         return TokenStream::new();
     }
-    let text = format!(
-        "\n# In kernels\n\n````rust,ignore\n{}````",
-        entries.join("\n")
-    );
+    let text = format!("\n# In kernels\n\n````text\n{}````", entries.join("\n"));
     let names = names.iter();
     quote!(#![doc = #text] #![doc(alias(#(#names),*))])
 }

@@ -36,52 +36,59 @@ pub mod atomic {
         8 * size_of::<T>()
     }
 
-    // SAFETY: all the PTX in this module touches only the `T` behind a reference.
-
     /// With floats, the result depends on the order of arrival, and an `f32` in global memory
     /// takes subnormal numbers as zero.
     pub fn add<T: Atomic>(place: &mut T, value: T) -> T {
         let value = value as T::Addend;
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.acq_rel.gpu.{place:space}.add.{value:type} {out}, {place}, {value};") }
     }
 
     /// A faster `add` that orders no other memory: for counts and histograms.
     pub fn add_relaxed<T: Atomic>(place: &mut T, value: T) -> T {
         let value = value as T::Addend;
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.relaxed.gpu.{place:space}.add.{value:type} {out}, {place}, {value};") }
     }
 
     pub fn min<T: Atomic + Integer>(place: &mut T, value: T) -> T {
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.acq_rel.gpu.{place:space}.min.{value:type} {out}, {place}, {value};") }
     }
 
     pub fn max<T: Atomic + Integer>(place: &mut T, value: T) -> T {
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.acq_rel.gpu.{place:space}.max.{value:type} {out}, {place}, {value};") }
     }
 
     pub fn and<T: Atomic + Integer>(place: &mut T, value: T) -> T {
         let bits = bits::<T>();
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.acq_rel.gpu.{place:space}.and.b{bits} {out}, {place}, {value};") }
     }
 
     pub fn or<T: Atomic + Integer>(place: &mut T, value: T) -> T {
         let bits = bits::<T>();
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.acq_rel.gpu.{place:space}.or.b{bits} {out}, {place}, {value};") }
     }
 
     pub fn xor<T: Atomic + Integer>(place: &mut T, value: T) -> T {
         let bits = bits::<T>();
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.acq_rel.gpu.{place:space}.xor.b{bits} {out}, {place}, {value};") }
     }
 
     pub fn swap<T: Atomic>(place: &mut T, value: T) -> T {
         let bits = bits::<T>();
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.acq_rel.gpu.{place:space}.exch.b{bits} {out}, {place}, {value};") }
     }
 
     /// Writes `new` if the place holds the bits of `expected`.
     pub fn compare_exchange<T: Atomic>(place: &mut T, expected: T, new: T) -> T {
         let bits = bits::<T>();
+        // SAFETY: it touches only the `T` behind the reference.
         unsafe {
             ptx!("atom.acq_rel.gpu.{place:space}.cas.b{bits} {out}, {place}, {expected}, {new};")
         }
@@ -89,6 +96,7 @@ pub mod atomic {
 
     /// Orders this thread's earlier accesses before its later ones, across the device.
     pub fn fence() {
+        // SAFETY: it touches no memory.
         unsafe { ptx!("fence.acq_rel.gpu;") }
     }
 }

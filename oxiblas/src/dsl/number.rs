@@ -164,7 +164,6 @@ pub mod number {
         const MIN_POSITIVE: f64 = 2.2250738585072014e-308;
     }
 
-    // SAFETY: all the PTX in this block is arithmetic on registers.
     impl<T: Real> T {
         pub const ZERO: T = 0.0;
         pub const ONE: T = 1.0;
@@ -197,10 +196,12 @@ pub mod number {
 
         /// `self * a + b`, rounded once.
         pub fn mul_add(self, a: T, b: T) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("fma.rn.{self:type} {out}, {self}, {a}, {b};", pure) }
         }
 
         pub fn sqrt(self) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("sqrt.rn.{self:type} {out}, {self};", pure) }
         }
 
@@ -209,34 +210,42 @@ pub mod number {
         }
 
         pub fn abs(self) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("abs.{self:type} {out}, {self};", pure) }
         }
 
         pub fn copysign(self, sign: T) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("copysign.{self:type} {out}, {sign}, {self};", pure) }
         }
 
         pub fn min(self, other: T) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("min.{self:type} {out}, {self}, {other};", pure) }
         }
 
         pub fn max(self, other: T) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("max.{self:type} {out}, {self}, {other};", pure) }
         }
 
         pub fn floor(self) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("cvt.rmi.{self:type}.{self:type} {out}, {self};", pure) }
         }
 
         pub fn ceil(self) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("cvt.rpi.{self:type}.{self:type} {out}, {self};", pure) }
         }
 
         pub fn trunc(self) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("cvt.rzi.{self:type}.{self:type} {out}, {self};", pure) }
         }
 
         pub fn round_ties_even(self) -> T {
+            // SAFETY: arithmetic on registers.
             unsafe { ptx!("cvt.rni.{self:type}.{self:type} {out}, {self};", pure) }
         }
 

@@ -18,23 +18,25 @@ pub mod warp {
         thread::index() / SIZE
     }
 
-    // SAFETY: all the PTX in this module only passes registers between lanes.
-
     /// Waits for the warp's lanes, and makes what they wrote visible to one another.
     pub fn sync() {
+        // SAFETY: it touches no memory.
         unsafe { ptx!("bar.warp.sync 0xffffffff;") }
     }
 
     /// A bit for each lane in which `vote` holds.
     pub fn ballot(vote: bool) -> u32 {
+        // SAFETY: it only passes registers between lanes.
         unsafe { ptx!("vote.sync.ballot.b32 {out}, {vote}, 0xffffffff;") }
     }
 
     pub fn any(vote: bool) -> bool {
+        // SAFETY: it only passes registers between lanes.
         unsafe { ptx!("vote.sync.any.pred {out}, {vote}, 0xffffffff;") }
     }
 
     pub fn all(vote: bool) -> bool {
+        // SAFETY: it only passes registers between lanes.
         unsafe { ptx!("vote.sync.all.pred {out}, {vote}, 0xffffffff;") }
     }
 
@@ -51,6 +53,7 @@ pub mod warp {
 
     /// The value of lane `from % 32`.
     pub fn shuffle<T>(value: T, from: usize) -> T {
+        // SAFETY: it only passes registers between lanes.
         by_words(value, from, |word, lane| unsafe {
             ptx!("shfl.sync.idx.b32 {out}, {word}, {lane}, 31, 0xffffffff;")
         })
@@ -58,6 +61,7 @@ pub mod warp {
 
     /// The value of lane `lane() ^ mask`, with `mask` below 32.
     pub fn shuffle_xor<T>(value: T, mask: usize) -> T {
+        // SAFETY: it only passes registers between lanes.
         by_words(value, mask, |word, mask| unsafe {
             ptx!("shfl.sync.bfly.b32 {out}, {word}, {mask}, 31, 0xffffffff;")
         })
@@ -65,6 +69,7 @@ pub mod warp {
 
     /// The value of lane `lane() + distance`, or the lane's own if there is none. `distance < 32`.
     pub fn shuffle_down<T>(value: T, distance: usize) -> T {
+        // SAFETY: it only passes registers between lanes.
         by_words(value, distance, |word, distance| unsafe {
             ptx!("shfl.sync.down.b32 {out}, {word}, {distance}, 31, 0xffffffff;")
         })
@@ -72,6 +77,7 @@ pub mod warp {
 
     /// The value of lane `lane() - distance`, or the lane's own if there is none. `distance < 32`.
     pub fn shuffle_up<T>(value: T, distance: usize) -> T {
+        // SAFETY: it only passes registers between lanes.
         by_words(value, distance, |word, distance| unsafe {
             ptx!("shfl.sync.up.b32 {out}, {word}, {distance}, 0, 0xffffffff;")
         })
