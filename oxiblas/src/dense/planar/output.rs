@@ -3,14 +3,15 @@ use crate::dsl::{epilogue, strip};
 /// From a main loop's strips, through an epilogue, to the output of a planar product.
 ///
 /// The rows of the output are contiguous here: for a column-major one, the host asks for the
-/// transposed product.
+/// transposed product. A warp's sums pass through shared memory in *slabs* of 8 rows and 32 columns,
+/// and each lane finishes one column. So every store covers 32 neighbours, whatever the alignment.
 #[crate::gpu_module(device_only, uses(epilogue, strip))]
 pub mod output {
-    /// A warp's sums pass through shared memory in *slabs* of this size. Its stores then fill whole
-    /// cache lines, and the epilogue is compiled once for each entry of a `Run`.
-    const SLAB_ROWS: usize = 8;
-    const SLAB_COLS: usize = 32;
-    const RUN: usize = 4;
+    /// The rows of a slab, and so the times that an epilogue is compiled.
+    pub const HEIGHT: usize = 8;
+
+    /// One plane of a slab, in squares of 8 × 8. The padding puts each in banks of its own.
+    type Slab = [[f32; 8 * HEIGHT + 8]; warp::SIZE / 8];
 
     /// The matrix that a launch writes. One of its three forms has batches.
     pub struct Output<E, O> {
@@ -25,110 +26,118 @@ pub mod output {
         transposed: bool,
     }
 
-    /// The entries that a lane finishes together: neighbours in a row if `wide`, else in a column.
-    struct Run {
-        /// The addresses of the matrix's planes, and the elements from there to the first entry.
+    /// A lane's entries of a slab.
+    pub struct Column<E, O> {
+        pub sums: [Complex32; HEIGHT],
+        /// How many of them the output has.
+        count: u32,
+        top: Corner,
+        /// The addresses of the matrix's planes.
         planes: [usize; 2],
-        offset: usize,
-        pitch: usize,
-        /// Whether they all exist, and are aligned for one access.
-        wide: bool,
-        /// How many exist.
-        count: usize,
+        output: Output<E, O>,
     }
 
-    impl Run {
-        /// The mask changes nothing, but lets the compiler know the alignment of a `U`.
-        fn at<T, U>(self, plane: usize, entry: usize) -> *mut U {
-            const ALIGN: usize = 1 << (size_of::<U>() | 16).trailing_zeros();
-            let address = self.planes[plane] + (self.offset + entry * self.pitch) * size_of::<T>();
-            (address & !(ALIGN - 1)) as *mut U
+    impl<E, O> Column<E, O> {
+        /// What the output holds now.
+        pub fn old(self) -> [O; HEIGHT] {
+            // SAFETY: `Output::write` makes columns only of entries that are this lane's.
+            unsafe { O::load_column(self) }
         }
 
-        #[unchecked]
-        unsafe fn load<T>(self, plane: usize) -> [T; RUN] {
-            let absent: T;
-            match self.wide && size_of::<T>() <= 4 {
-                true => *self.at::<T, [T; RUN]>(plane, 0),
-                false => array::from_fn(|i| {
-                    if i < self.count {
-                        *self.at::<T, T>(plane, i)
-                    } else {
-                        absent
-                    }
-                }),
-            }
-        }
-
-        #[unchecked]
-        unsafe fn store<T>(self, plane: usize, values: [T; RUN]) {
-            if self.wide && size_of::<T>() <= 4 {
-                *self.at::<T, [T; RUN]>(plane, 0) = values;
-            } else {
-                for i in 0..RUN {
-                    if i < self.count {
-                        *self.at::<T, T>(plane, i) = values[i];
-                    }
+        /// `epilogue` of each entry that exists. The loads of old values are dropped if it uses none.
+        pub fn map(self, epilogue: impl Fn(Entry<Complex32, O>) -> O) -> [O; HEIGHT] {
+            let (mut values, Corner { batch, row, col }) = (self.old(), self.top);
+            for i in 0..HEIGHT {
+                if (i as u32) < self.count {
+                    let index = match self.output.transposed {
+                        true => [col, row + i, batch],
+                        false => [row + i, col, batch],
+                    };
+                    values[i] = epilogue(Entry::new(self.sums[i], index, &values[i]));
                 }
             }
+            values
+        }
+
+        /// Calls `visit` with the number and the address in a plane of each entry that exists.
+        unsafe fn for_each<T>(self, plane: usize, visit: impl FnMut(usize, *mut T)) {
+            // Buffers align to whole elements. The mask changes nothing, but lets the compiler know.
+            const ALIGN: usize = 1 << (size_of::<T>() | 16).trailing_zeros();
+            let matrix = (self.planes[plane] & !(ALIGN - 1)) as *mut T;
+            let mut entry = matrix.add(self.top.row * self.output.pitch + self.top.col);
+            for i in 0..HEIGHT {
+                if (i as u32) < self.count {
+                    visit(i, entry);
+                }
+                entry = entry.add(self.output.pitch);
+            }
+        }
+
+        unsafe fn load<T>(self, plane: usize) -> [T; HEIGHT] {
+            let mut values: [T; HEIGHT];
+            self.for_each::<T>(plane, |i, entry| values[i] = *entry);
+            values
+        }
+
+        unsafe fn store<T>(self, plane: usize, values: [T; HEIGHT]) {
+            self.for_each::<T>(plane, |i, entry| *entry = values[i]);
         }
     }
 
     /// These entries can be split into planes.
     impl Complex32 {
-        unsafe fn load_run<E>(output: Output<E, Self>, run: Run) -> [Self; RUN] {
-            let [re, im] = if output.single[0].batches() > 0 {
-                [0, 1].map(|plane| run.load::<f32>(plane))
-            } else if output.half[0].batches() > 0 {
-                [0, 1].map(|plane| run.load::<E>(plane).map(|part| part.to_f32()))
+        unsafe fn load_column<E>(column: Column<E, Self>) -> [Self; HEIGHT] {
+            let [re, im] = if column.output.single[0].batches() > 0 {
+                [0, 1].map(|plane| column.load::<f32>(plane))
+            } else if column.output.half[0].batches() > 0 {
+                let planes = [0, 1].map(|plane| column.load::<E>(plane));
+                planes.map(|parts| parts.map(|part| part.to_f32()))
             } else {
-                return run.load::<Self>(0);
+                return column.load::<Self>(0);
             };
             array::from_fn(|i| Complex::new(re[i], im[i]))
         }
 
-        unsafe fn store_run<E>(output: Output<E, Self>, run: Run, values: [Self; RUN]) {
+        unsafe fn store_column<E>(column: Column<E, Self>, values: [Self; HEIGHT]) {
             let planes = [values.map(|z| z.re), values.map(|z| z.im)];
-            if output.single[0].batches() > 0 {
+            if column.output.single[0].batches() > 0 {
                 for plane in 0..2 {
-                    run.store(plane, planes[plane]);
+                    column.store(plane, planes[plane]);
                 }
-            } else if output.half[0].batches() > 0 {
+            } else if column.output.half[0].batches() > 0 {
                 for plane in 0..2 {
-                    run.store(plane, planes[plane].map(|part| E::from_f32(part)));
+                    column.store(plane, planes[plane].map(|part| E::from_f32(part)));
                 }
             } else {
-                run.store(0, values);
+                column.store(0, values);
             }
         }
     }
 
     /// Any other is stored as it is. Of two `impl`s that fit, the earlier is taken.
     impl<O> O {
-        unsafe fn load_run<E>(_: Output<E, O>, run: Run) -> [O; RUN] {
-            run.load::<O>(0)
+        unsafe fn load_column<E>(column: Column<E, O>) -> [O; HEIGHT] {
+            column.load::<O>(0)
         }
 
-        unsafe fn store_run<E>(_: Output<E, O>, run: Run, values: [O; RUN]) {
-            run.store(0, values);
+        unsafe fn store_column<E>(column: Column<E, O>, values: [O; HEIGHT]) {
+            column.store(0, values);
         }
     }
 
     impl<E, O> Output<E, O> {
-        /// The addresses of the planes of one of the batch, and the bytes of their elements.
-        unsafe fn planes(self, batch: usize) -> ([usize; 2], usize) {
+        /// The addresses of the planes of one of the batch.
+        unsafe fn planes(self, batch: usize) -> [usize; 2] {
             if self.single[0].batches() > 0 {
-                (self.single.map(|plane| plane.batch_ptr(batch) as usize), 4)
+                self.single.map(|plane| plane.batch_ptr(batch) as usize)
             } else if self.half[0].batches() > 0 {
-                (self.half.map(|plane| plane.batch_ptr(batch) as usize), 2)
+                self.half.map(|plane| plane.batch_ptr(batch) as usize)
             } else {
-                ([self.plain.batch_ptr(batch) as usize; 2], size_of::<O>())
+                [self.plain.batch_ptr(batch) as usize; 2]
             }
         }
 
-        /// Sets the entries of a strip of `products` to `epilogue` of its sums.
-        ///
-        /// Their old values are read only if `reads_old`, and if the epilogue asks for any.
+        /// Stores what `finish` makes of each column of a strip of `products`.
         ///
         /// # Safety
         /// The output has the entries of `products` from its origin on. Whole warps call it, from
@@ -138,122 +147,74 @@ pub mod output {
             self,
             strip: &Strip<f32, 2, COLS>,
             products: Products,
-            reads_old: bool,
-            epilogue: impl Fn(Entry<Complex32, O>) -> O,
+            finish: impl Fn(Column<E, O>) -> [O; HEIGHT],
         ) {
+            const { assert!(COLS % warp::SIZE == 0) };
             let slabs: &mut [[Slab; 2]; WARPS] = shared::alloc();
-            let slab = &mut slabs[warp::index() % WARPS];
-            let batch = self.origin.batch + strip.corner.batch;
-            let (top, left) = (
-                self.origin.row + strip.corner.row,
-                self.origin.col + strip.corner.col,
+            let (slab, lane) = (&mut slabs[warp::index() % WARPS], warp::lane());
+            let Corner { batch, row, col } = strip.corner;
+            let rows = products.rows.saturating_sub(row).min(2 * HEIGHT) as u32;
+            let cols = products.cols.saturating_sub(col).min(COLS) as u32;
+            let (batch, row, col) = (
+                self.origin.batch + batch,
+                self.origin.row + row,
+                self.origin.col + col,
             );
-            let (planes, bytes) = self.planes(batch);
-            // Larger elements fill whole sectors only if neighbouring lanes hold neighbours.
-            let starts = planes[0] | planes[1] | (self.pitch | left) * bytes;
-            let aligned = (bytes == 2 || bytes == 4) && starts & (RUN * bytes - 1) == 0;
-            let rows = products.rows.saturating_sub(strip.corner.row).min(16) as u32;
-            let cols = products.cols.saturating_sub(strip.corner.col).min(COLS) as u32;
-            let lane = warp::lane() as u32;
+            let planes = self.planes(batch);
 
             #[unroll(never)]
-            for index in 0..2 * cols.div_ceil(SLAB_COLS as u32) {
-                fill(slab, strip, index);
+            for index in 0..(2 * COLS / warp::SIZE) as u32 {
+                fill(slab, strip, index, (0, 2 * COLS / warp::SIZE));
                 warp::sync();
-                let (slab_row, slab_col) =
-                    (index % 2 * SLAB_ROWS as u32, index / 2 * SLAB_COLS as u32);
-                let wide = aligned && slab_col + SLAB_COLS as u32 <= cols;
-                #[unroll(never)]
-                for first in (0..SLAB_ROWS as u32).step_by(RUN) {
-                    let (i, j) = if wide {
-                        (first + lane / 8, lane % 8 * RUN as u32)
-                    } else {
-                        (first, lane)
+                let part = |plane: usize, i: usize| slab[plane][lane / 8][8 * i + lane % 8];
+                let sums = array::from_fn(|i| Complex::new(part(0, i), part(1, i)));
+                warp::sync();
+                let (down, across) = (
+                    index % 2 * HEIGHT as u32,
+                    index / 2 * warp::SIZE as u32 + lane as u32,
+                );
+                if down < rows && across < cols {
+                    let top = Corner {
+                        batch,
+                        row: row + down as usize,
+                        col: col + across as usize,
                     };
-                    let below = rows.saturating_sub(slab_row + i);
-                    if below == 0 || slab_col + j >= cols {
-                        continue;
-                    }
-                    let (row, col) = (
-                        top + (slab_row + i) as usize,
-                        left + (slab_col + j) as usize,
-                    );
-                    let count = if wide { RUN } else { below as usize };
-                    let run = Run {
+                    let column = Column {
+                        sums,
+                        count: rows - down,
+                        top,
                         planes,
-                        offset: row * self.pitch + col,
-                        pitch: self.pitch,
-                        wide,
-                        count,
+                        output: self,
                     };
-                    let mut values: [O; RUN];
-                    if reads_old {
-                        values = O::load_run(self, run);
-                    }
-                    let [re, im] = [0, 1].map(|plane| slab[plane].run(i, j, wide));
-                    for entry in 0..RUN {
-                        if entry < count {
-                            let (row, col) = if wide {
-                                (row, col + entry)
-                            } else {
-                                (row + entry, col)
-                            };
-                            let index = if self.transposed {
-                                [col, row, batch]
-                            } else {
-                                [row, col, batch]
-                            };
-                            let sum = Complex::new(re[entry], im[entry]);
-                            values[entry] = epilogue(Entry::new(sum, index, &values[entry]));
-                        }
-                    }
-                    O::store_run(self, run, values);
+                    O::store_column(column, finish(column));
                 }
-                warp::sync();
-            }
-        }
-    }
-
-    /// One plane of a slab. Groups of 8 columns change places from row to row, to use every bank.
-    struct Slab([[f32; SLAB_COLS]; SLAB_ROWS]);
-
-    impl Slab {
-        /// `N` neighbours from a column that is a multiple of `N`.
-        #[unchecked]
-        unsafe fn at<const N: usize>(&mut self, row: u32, col: u32) -> &mut [f32; N] {
-            let chunks = self.0[row as usize].as_mut_ptr() as *mut [f32; N];
-            &mut *chunks.add(((col ^ (row % 4 * 8)) / N as u32) as usize)
-        }
-
-        unsafe fn run(&mut self, row: u32, col: u32, wide: bool) -> [f32; RUN] {
-            match wide {
-                true => *self.at::<RUN>(row, col),
-                false => array::from_fn(|i| self.at::<1>(row + i as u32, col)[0]),
             }
         }
     }
 
     /// Copies the `index`th slab of a strip, counting down and then across, to shared memory.
+    ///
+    /// Registers cannot be indexed at run time, so this searches the `count` slabs from `first` on.
     #[unchecked]
     unsafe fn fill<const COLS: usize>(
         slab: &mut [Slab; 2],
         strip: &Strip<f32, 2, COLS>,
         index: u32,
+        (first, count): (usize, usize),
     ) {
-        const { assert!(COLS % SLAB_COLS == 0) };
-        let (row, pair) = (warp::lane() as u32 / 4, warp::lane() as u32 % 4);
-        // Registers cannot be indexed at run time, so each slab has a branch of its own.
-        for candidate in 0..2 * COLS / SLAB_COLS {
-            if candidate as u32 == index {
-                for plane in 0..2 {
-                    for group in 0..SLAB_COLS / 8 {
-                        let sums = strip.sums[plane][candidate / 2 * SLAB_COLS / 8 + group];
-                        let first = candidate % 2 * 2;
-                        *slab[plane].at::<2>(row, 8 * group as u32 + 2 * pair) =
-                            [sums[first], sums[first + 1]];
-                    }
+        let middle = first + count / 2;
+        if count == 1 {
+            for plane in 0..2 {
+                for (square, to) in slab[plane].iter_mut().enumerate() {
+                    let sums = strip.sums[plane][first / 2 * warp::SIZE / 8 + square];
+                    let pairs = to.as_mut_ptr() as *mut [f32; 2];
+                    *pairs.add(warp::lane()) = [sums[first % 2 * 2], sums[first % 2 * 2 + 1]];
                 }
             }
+        } else if index < middle as u32 {
+            fill(slab, strip, index, (first, count / 2));
+        } else {
+            fill(slab, strip, index, (middle, count - count / 2));
         }
     }
 }

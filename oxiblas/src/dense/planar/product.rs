@@ -1,10 +1,11 @@
 use super::output_file::output;
-use crate::dsl::{epilogue, hopper, pipeline, strip};
+use crate::dsl::{hopper, pipeline, strip};
 
 /// The bodies of the planar product's kernels, round any epilogue.
 ///
-/// Each sets entries of `c` to `epilogue` of those of A·B, or of zeros unless it `reads_operands`.
-#[crate::gpu_module(uses(epilogue, hopper, output, pipeline, strip))]
+/// Each sets entries of `c` to what `finish` makes of those of A·B, which are zeros unless it
+/// `reads_operands`.
+#[crate::gpu_module(uses(hopper, output, pipeline, strip))]
 pub mod planar_product {
     use crate::dsl::{hopper, pipeline};
 
@@ -73,8 +74,8 @@ pub mod planar_product {
         pub unsafe fn multiply<const ENGINE: Engine, O>(
             self,
             c: Output<E, O>,
-            [reads_operands, reads_old]: [bool; 2],
-            epilogue: impl Fn(Entry<Complex32, O>) -> O,
+            reads_operands: bool,
+            finish: impl Fn(Column<E, O>) -> [O; HEIGHT],
         ) {
             let products = terms_if(reads_operands, self.products);
             pipeline::run::<E, 2>(
@@ -85,7 +86,7 @@ pub mod planar_product {
                 |_| true,
                 |strip| {
                     c.write::<{ pipeline::STRIP_COLS }, { pipeline::THREADS / warp::SIZE }>(
-                        strip, products, reads_old, epilogue,
+                        strip, products, finish,
                     )
                 },
             );
@@ -106,8 +107,8 @@ pub mod planar_product {
         pub unsafe fn multiply<const ENGINE: Engine, O>(
             self,
             c: Output<E, O>,
-            [reads_operands, reads_old]: [bool; 2],
-            epilogue: impl Fn(Entry<Complex32, O>) -> O,
+            reads_operands: bool,
+            finish: impl Fn(Column<E, O>) -> [O; HEIGHT],
         ) {
             let products = terms_if(reads_operands, self.products);
             hopper::run::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(
@@ -117,7 +118,7 @@ pub mod planar_product {
                 |_| true,
                 |strip| {
                     c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(
-                        strip, products, reads_old, epilogue,
+                        strip, products, finish,
                     )
                 },
             );
