@@ -5,5 +5,7 @@ mod conversions;
 mod epilogues;
 mod fragments;
 mod harness;
+mod instructions;
+mod limits;
 mod main_loop;
 mod products;
