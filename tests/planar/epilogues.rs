@@ -80,6 +80,35 @@ fn it_runs_once_for_each_entry_of_a_plain_output_even_in_panels() -> Result<()> 
     Ok(())
 }
 
+#[gpu_epilogue(planar = [f16])]
+fn placed(entry: Entry<Complex32, Complex32>) -> Complex32 {
+    entry.old() + Complex::new(entry.row as f32, entry.col as f32)
+}
+
+#[test]
+fn whole_tiles_of_aligned_planes_know_their_positions() -> Result<()> {
+    let product = Product::random([130, 135, 1], 1);
+    for c_layout in LAYOUTS {
+        let mut operands = product.upload::<f16, f32>(
+            device(),
+            Storage {
+                c_layout,
+                ..Storage::ALIGNED
+            },
+        )?;
+        for path in Path::all() {
+            let found = product.result_of(&mut operands, |a, b, c| {
+                path.gemm(a, b).run_with(placed::with(), c)
+            })?;
+            for (index @ [row, col, _], z) in indices(product.c.size).zip(found) {
+                let expected = operands.c.image.get(index) + Complex::new(row as f32, col as f32);
+                assert_eq!(z, expected, "{path:?}, {c_layout:?}");
+            }
+        }
+    }
+    Ok(())
+}
+
 #[gpu_epilogue]
 fn interleaved_only(entry: Entry<Complex32, Complex32>) -> Complex32 {
     entry.product

@@ -52,7 +52,7 @@ fn sizes_round_the_edges_of_tiles_and_stages() -> Result<()> {
 
 #[test]
 fn half_precision_outputs_are_rounded_once() -> Result<()> {
-    let product = Product::random([37, 43, 20], 2);
+    let product = Product::random([133, 139, 9], 1);
     for storage in [Storage::ALIGNED, Storage::ODD] {
         product.check::<f16, f16>(in_both_layouts(storage))?;
         product.check::<bf16, bf16>(in_both_layouts(storage))?;
@@ -62,7 +62,7 @@ fn half_precision_outputs_are_rounded_once() -> Result<()> {
 
 #[test]
 fn an_interleaved_output_gets_the_same_bits() -> Result<()> {
-    let product = Product::random([37, 43, 20], 2);
+    let product = Product::random([133, 139, 9], 1);
     let (alpha, beta) = (narrow::<f32>(product.alpha), narrow::<f32>(product.beta));
     for storage in in_both_layouts(Storage::ODD) {
         let mut operands = product.upload::<f16, f32>(device(), storage)?;

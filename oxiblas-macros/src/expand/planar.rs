@@ -73,7 +73,7 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
                 epilogue: #types,
             ) {
                 let #pattern = epilogue;
-                operands.multiply::<ENGINE, _>(c, true, |column| column.map(|entry| #call));
+                operands.multiply::<ENGINE, _>(c, true, |entries| entries.map(|entry| #call));
             }
         };
         (wrapper.vis, wrapper.sig.generics) = (epilogue.vis.clone(), epilogue.sig.generics.clone());

@@ -22,23 +22,25 @@ pub mod scaling {
         beta: Complex<T>,
     ) -> [Complex<T>; N] {
         // Multiplying by 1 would turn an infinite part into NaN.
-        let times = |factor: Complex<T>, entries: [Complex<T>; N]| match factor == Complex::ONE {
-            true => entries,
-            false => entries.map(|z| factor * z),
+        let times = |factor: Complex<T>, mut entries: [Complex<T>; N]| {
+            if factor != Complex::ONE {
+                entries = entries.map(|z| factor * z);
+            }
+            entries
         };
-        let scaled = if has_terms {
-            times(alpha, products)
-        } else {
-            [Complex::ZERO; N]
-        };
-        if beta == Complex::ZERO {
-            return scaled;
+        let mut sums = times(alpha, products);
+        if beta != Complex::ZERO {
+            let kept = times(beta, old());
+            sums = array::from_fn(|i| {
+                if has_terms {
+                    sums[i] + kept[i]
+                } else {
+                    kept[i]
+                }
+            });
+        } else if !has_terms {
+            sums = [Complex::ZERO; N];
         }
-        let kept = times(beta, old());
-        if has_terms {
-            array::from_fn(|i| scaled[i] + kept[i])
-        } else {
-            kept
-        }
+        sums
     }
 }

@@ -15,8 +15,8 @@ mod scaled {
     ) {
         let [alpha, beta] = scalars.map(|scalar| scalar.get());
         let has_terms = alpha != Complex::ZERO && operands.products.terms > 0;
-        operands.multiply::<ENGINE, _>(c, has_terms, |column| {
-            scale_and_add_all(column.sums, || column.old(), has_terms, alpha, beta)
+        operands.multiply::<ENGINE, _>(c, has_terms, |entries| {
+            scale_and_add_all(entries.sums, || entries.old(), has_terms, alpha, beta)
         });
     }
 }

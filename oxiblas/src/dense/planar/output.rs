@@ -4,11 +4,13 @@ use crate::dsl::{epilogue, strip};
 ///
 /// The rows of the output are contiguous here: for a column-major one, the host asks for the
 /// transposed product. A warp's sums pass through shared memory in *slabs* of 8 rows and 32 columns,
-/// and each lane finishes one column. So every store covers 32 neighbours, whatever the alignment.
+/// so that every store covers whole rows of a slab, whatever the alignment.
 #[crate::gpu_module(device_only, uses(epilogue, strip))]
 pub mod output {
-    /// The rows of a slab, and so the times that an epilogue is compiled.
+    /// The rows of a slab, and a lane's entries of it.
     pub const HEIGHT: usize = 8;
+    /// The neighbours of one wide access.
+    const RUN: usize = 4;
 
     /// One plane of a slab, in squares of 8 × 8. The padding puts each in banks of its own.
     type Slab = [[f32; 8 * HEIGHT + 8]; warp::SIZE / 8];
@@ -26,32 +28,40 @@ pub mod output {
         transposed: bool,
     }
 
-    /// A lane's entries of a slab.
-    pub struct Column<E, O> {
+    /// A lane's entries of a slab: two runs, half a slab apart, if `wide`, and otherwise a column.
+    pub struct Entries<E, O> {
         pub sums: [Complex32; HEIGHT],
+        wide: bool,
         /// How many of them the output has.
         count: u32,
-        top: Corner,
-        /// The addresses of the matrix's planes.
+        first: Corner,
+        /// The addresses of the matrix's planes, and the elements from there to the first entry.
         planes: [usize; 2],
+        offset: usize,
         output: Output<E, O>,
     }
 
-    impl<E, O> Column<E, O> {
+    impl<E, O> Entries<E, O> {
         /// What the output holds now.
         pub fn old(self) -> [O; HEIGHT] {
-            // SAFETY: `Output::write` makes columns only of entries that are this lane's.
-            unsafe { O::load_column(self) }
+            // SAFETY: `Output::write` hands out only entries that are this lane's.
+            unsafe { O::load_entries(self) }
         }
 
         /// `epilogue` of each entry that exists. The loads of old values are dropped if it uses none.
         pub fn map(self, epilogue: impl Fn(Entry<Complex32, O>) -> O) -> [O; HEIGHT] {
-            let (mut values, Corner { batch, row, col }) = (self.old(), self.top);
+            let (mut values, Corner { batch, row, col }) = (self.old(), self.first);
             for i in 0..HEIGHT {
                 if (i as u32) < self.count {
-                    let index = match self.output.transposed {
-                        true => [col, row + i, batch],
-                        false => [row + i, col, batch],
+                    let (row, col) = if self.wide {
+                        (row + i / RUN * HEIGHT / 2, col + i % RUN)
+                    } else {
+                        (row + i, col)
+                    };
+                    let index = if self.output.transposed {
+                        [col, row, batch]
+                    } else {
+                        [row, col, batch]
                     };
                     values[i] = epilogue(Entry::new(self.sums[i], index, &values[i]));
                 }
@@ -59,12 +69,17 @@ pub mod output {
             values
         }
 
-        /// Calls `visit` with the number and the address in a plane of each entry that exists.
-        unsafe fn for_each<T>(self, plane: usize, visit: impl FnMut(usize, *mut T)) {
-            // Buffers align to whole elements. The mask changes nothing, but lets the compiler know.
-            const ALIGN: usize = 1 << (size_of::<T>() | 16).trailing_zeros();
-            let matrix = (self.planes[plane] & !(ALIGN - 1)) as *mut T;
-            let mut entry = matrix.add(self.top.row * self.output.pitch + self.top.col);
+        /// The `U` at the first entry's column, so many `rows` down, in a plane of `T`.
+        fn address<T, U>(self, plane: usize, rows: usize) -> *mut U {
+            // The mask changes nothing, but lets the compiler know the alignment.
+            const ALIGN: usize = 1 << (size_of::<U>() | 16).trailing_zeros();
+            let offset = self.offset + rows * self.output.pitch;
+            ((self.planes[plane] + offset * size_of::<T>()) & !(ALIGN - 1)) as *mut U
+        }
+
+        /// Calls `visit` with the number and the address of each entry of a column that exists.
+        unsafe fn for_column<T>(self, plane: usize, visit: impl FnMut(usize, *mut T)) {
+            let mut entry = self.address::<T, T>(plane, 0);
             for i in 0..HEIGHT {
                 if (i as u32) < self.count {
                     visit(i, entry);
@@ -73,71 +88,101 @@ pub mod output {
             }
         }
 
-        unsafe fn load<T>(self, plane: usize) -> [T; HEIGHT] {
-            let mut values: [T; HEIGHT];
-            self.for_each::<T>(plane, |i, entry| values[i] = *entry);
+        /// The entries in each of `PLANES` planes. Only those in two are ever wide.
+        unsafe fn load<T, const PLANES: usize>(self) -> [[T; HEIGHT]; PLANES] {
+            let mut values: [[T; HEIGHT]; PLANES];
+            if PLANES == 2 && self.wide {
+                values = array::from_fn(|plane| {
+                    let runs =
+                        [0, HEIGHT / 2].map(|rows| *self.address::<T, [T; RUN]>(plane, rows));
+                    array::from_fn(|i| runs[i / RUN][i % RUN])
+                });
+            } else {
+                for plane in 0..PLANES {
+                    self.for_column::<T>(plane, |i, entry| values[plane][i] = *entry);
+                }
+            }
             values
         }
 
-        unsafe fn store<T>(self, plane: usize, values: [T; HEIGHT]) {
-            self.for_each::<T>(plane, |i, entry| *entry = values[i]);
+        unsafe fn store<T, const PLANES: usize>(self, values: [[T; HEIGHT]; PLANES]) {
+            if PLANES == 2 && self.wide {
+                for plane in 0..PLANES {
+                    for run in 0..2 {
+                        *self.address::<T, [T; RUN]>(plane, run * HEIGHT / 2) =
+                            array::from_fn(|i| values[plane][run * RUN + i]);
+                    }
+                }
+            } else {
+                for plane in 0..PLANES {
+                    self.for_column::<T>(plane, |i, entry| *entry = values[plane][i]);
+                }
+            }
         }
     }
 
     /// These entries can be split into planes.
     impl Complex32 {
-        unsafe fn load_column<E>(column: Column<E, Self>) -> [Self; HEIGHT] {
-            let [re, im] = if column.output.single[0].batches() > 0 {
-                [0, 1].map(|plane| column.load::<f32>(plane))
-            } else if column.output.half[0].batches() > 0 {
-                let planes = [0, 1].map(|plane| column.load::<E>(plane));
-                planes.map(|parts| parts.map(|part| part.to_f32()))
+        fn has_planes() -> bool {
+            true
+        }
+
+        unsafe fn load_entries<E>(entries: Entries<E, Self>) -> [Self; HEIGHT] {
+            let [re, im] = if entries.output.single[0].batches() > 0 {
+                entries.load::<f32, 2>()
+            } else if entries.output.half[0].batches() > 0 {
+                entries
+                    .load::<E, 2>()
+                    .map(|parts| parts.map(|part| part.to_f32()))
             } else {
-                return column.load::<Self>(0);
+                return entries.load::<Self, 1>()[0];
             };
             array::from_fn(|i| Complex::new(re[i], im[i]))
         }
 
-        unsafe fn store_column<E>(column: Column<E, Self>, values: [Self; HEIGHT]) {
+        unsafe fn store_entries<E>(entries: Entries<E, Self>, values: [Self; HEIGHT]) {
             let planes = [values.map(|z| z.re), values.map(|z| z.im)];
-            if column.output.single[0].batches() > 0 {
-                for plane in 0..2 {
-                    column.store(plane, planes[plane]);
-                }
-            } else if column.output.half[0].batches() > 0 {
-                for plane in 0..2 {
-                    column.store(plane, planes[plane].map(|part| E::from_f32(part)));
-                }
+            if entries.output.single[0].batches() > 0 {
+                entries.store(planes);
+            } else if entries.output.half[0].batches() > 0 {
+                entries.store(planes.map(|parts| parts.map(|part| E::from_f32(part))));
             } else {
-                column.store(0, values);
+                entries.store([values]);
             }
         }
     }
 
     /// Any other is stored as it is. Of two `impl`s that fit, the earlier is taken.
     impl<O> O {
-        unsafe fn load_column<E>(column: Column<E, O>) -> [O; HEIGHT] {
-            column.load::<O>(0)
+        fn has_planes() -> bool {
+            false
         }
 
-        unsafe fn store_column<E>(column: Column<E, O>, values: [O; HEIGHT]) {
-            column.store(0, values);
+        unsafe fn load_entries<E>(entries: Entries<E, O>) -> [O; HEIGHT] {
+            entries.load::<O, 1>()[0]
+        }
+
+        unsafe fn store_entries<E>(entries: Entries<E, O>, values: [O; HEIGHT]) {
+            entries.store([values]);
         }
     }
 
     impl<E, O> Output<E, O> {
-        /// The addresses of the planes of one of the batch.
-        unsafe fn planes(self, batch: usize) -> [usize; 2] {
+        /// The addresses of the planes of one of the batch, and whether there are two at which a
+        /// run can start.
+        unsafe fn planes(self, batch: usize) -> ([usize; 2], bool) {
+            let checked =
+                |[re, im]: [usize; 2], bytes: usize| ([re, im], (re | im) % (RUN * bytes) == 0);
             if self.single[0].batches() > 0 {
-                self.single.map(|plane| plane.batch_ptr(batch) as usize)
+                checked(self.single.map(|plane| plane.batch_ptr(batch) as usize), 4)
             } else if self.half[0].batches() > 0 {
-                self.half.map(|plane| plane.batch_ptr(batch) as usize)
+                checked(self.half.map(|plane| plane.batch_ptr(batch) as usize), 2)
             } else {
-                [self.plain.batch_ptr(batch) as usize; 2]
+                ([self.plain.batch_ptr(batch) as usize; 2], false)
             }
         }
 
-        /// Stores what `finish` makes of each column of a strip of `products`.
+        /// Stores what `finish` makes of each lane's entries of a strip of `products`.
         ///
         /// # Safety
         /// The output has the entries of `products` from its origin on. Whole warps call it, from
@@ -147,9 +192,10 @@ pub mod output {
             self,
             strip: &Strip<f32, 2, COLS>,
             products: Products,
-            finish: impl Fn(Column<E, O>) -> [O; HEIGHT],
+            finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
             const { assert!(COLS % warp::SIZE == 0) };
+            const SLABS: usize = 2 * COLS / warp::SIZE;
             let slabs: &mut [[Slab; 2]; WARPS] = shared::alloc();
             let (slab, lane) = (&mut slabs[warp::index() % WARPS], warp::lane());
             let Corner { batch, row, col } = strip.corner;
@@ -160,35 +206,59 @@ pub mod output {
                 self.origin.row + row,
                 self.origin.col + col,
             );
-            let planes = self.planes(batch);
+            let (planes, is_aligned) = self.planes(batch);
 
-            #[unroll(never)]
-            for index in 0..(2 * COLS / warp::SIZE) as u32 {
-                fill(slab, strip, index, (0, 2 * COLS / warp::SIZE));
-                warp::sync();
-                let part = |plane: usize, i: usize| slab[plane][lane / 8][8 * i + lane % 8];
-                let sums = array::from_fn(|i| Complex::new(part(0, i), part(1, i)));
-                warp::sync();
-                let (down, across) = (
-                    index % 2 * HEIGHT as u32,
-                    index / 2 * warp::SIZE as u32 + lane as u32,
-                );
-                if down < rows && across < cols {
-                    let top = Corner {
-                        batch,
-                        row: row + down as usize,
-                        col: col + across as usize,
-                    };
-                    let column = Column {
-                        sums,
-                        count: rows - down,
-                        top,
-                        planes,
-                        output: self,
-                    };
-                    O::store_column(column, finish(column));
+            let write_slabs = |wide: bool| {
+                let (i, j) = if wide {
+                    (lane / 8, lane % 8 * RUN)
+                } else {
+                    (0, lane)
+                };
+                let corner = (row + i) * self.pitch + col + j;
+                #[unroll(never)]
+                for index in 0..SLABS as u32 {
+                    fill(slab, strip, index, (0, SLABS));
+                    warp::sync();
+                    let [re, im] = [0, 1].map(|plane| read(&slab[plane], i, j, wide));
+                    warp::sync();
+                    let (down, across) = (index % 2 * HEIGHT as u32, index / 2 * warp::SIZE as u32);
+                    if wide || down < rows && across + (j as u32) < cols {
+                        let entries = Entries {
+                            sums: array::from_fn(|i| Complex::new(re[i], im[i])),
+                            wide,
+                            count: if wide { HEIGHT as u32 } else { rows - down },
+                            first: Corner {
+                                batch,
+                                row: row + i + down as usize,
+                                col: col + j + across as usize,
+                            },
+                            planes,
+                            offset: corner + down as usize * self.pitch + across as usize,
+                            output: self,
+                        };
+                        O::store_entries(entries, finish(entries));
+                    }
                 }
+            };
+            // Runs take half the instructions, and with so few warps nothing hides those.
+            let is_whole = rows * cols == (2 * HEIGHT * COLS) as u32;
+            if O::has_planes() && is_whole & is_aligned & ((self.pitch | col) % RUN == 0) {
+                write_slabs(true)
+            } else {
+                write_slabs(false)
             }
+        }
+    }
+
+    /// A lane's entries of one plane, from row `i` and column `j` on.
+    #[unchecked]
+    unsafe fn read(plane: &Slab, i: usize, j: usize, wide: bool) -> [f32; HEIGHT] {
+        let square = &plane[j / 8];
+        if wide {
+            let runs = square.as_ptr() as *const [f32; RUN];
+            transmute([i, i + HEIGHT / 2].map(|row| *runs.add(2 * row + j / RUN % 2)))
+        } else {
+            array::from_fn(|row| square[8 * row + j % 8])
         }
     }
 

@@ -75,7 +75,7 @@ pub mod planar_product {
             self,
             c: Output<E, O>,
             reads_operands: bool,
-            finish: impl Fn(Column<E, O>) -> [O; HEIGHT],
+            finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
             let products = terms_if(reads_operands, self.products);
             pipeline::run::<E, 2>(
@@ -108,7 +108,7 @@ pub mod planar_product {
             self,
             c: Output<E, O>,
             reads_operands: bool,
-            finish: impl Fn(Column<E, O>) -> [O; HEIGHT],
+            finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
             let products = terms_if(reads_operands, self.products);
             hopper::run::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(
