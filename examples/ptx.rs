@@ -16,6 +16,7 @@ fn main() -> anyhow::Result<()> {
     let Arguments { folder } = Arguments::parse();
     std::fs::create_dir_all(&folder)?;
     let dense = oxiblas::dense::gemm::kernels().iter();
+    let dense = dense.chain(oxiblas::dense::modular::kernels());
     for kernel in dense.chain(oxiblas::planar::kernels()) {
         std::fs::write(folder.join(kernel.name).with_extension("ptx"), kernel.ptx)?;
     }

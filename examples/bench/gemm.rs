@@ -1,8 +1,11 @@
 //! `cgemm:OPS:MxNxK` and `zgemm:OPS:MxNxK`.
+//!
+//! `:native` and `:modular` force a path, and `:portable` the modular path's loop. `:explain` prints
+//! what the call did, and the errors of cuBLAS on the same entries, to standard error.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasOperation_t, cublasStatus_t};
-use oxiblas::dense::gemm::{Engine, Tile};
+use oxiblas::dense::gemm::{Engine, Path, Report, Tile};
 use oxiblas::{AsStream, Buffer, Complex, Complex64, Device, Gemm, Op, Real, Stream};
 use oxiblas_suite::operand::{Batching, Input, Operand, Output};
 use oxiblas_suite::reference::Reference;
@@ -28,8 +31,16 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let [m, n, k] = case.sizes()?;
     let tile = case.choice("tile", &TILES)?;
     let engine = case.choice("engine", &ENGINES)?;
+    let [modular, portable, explain] =
+        ["modular", "portable", "explain"].map(|name| case.flag(name));
     let options = case.options()?;
     case.finish()?;
+    let path = match (options.native, modular) {
+        (true, true) => bail!("`native` and `modular` exclude each other"),
+        (true, false) => Some(Path::Native),
+        (false, true) => Some(Path::Modular),
+        (false, false) => None,
+    };
 
     let batches = options.batch.unwrap_or(1);
     let a = data::operand::<T>(device, &options, [m, k, batches], ops[0], 1)?;
@@ -43,18 +54,17 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
 
     let (a_in, b_in): (Input<'_, T>, Input<'_, T>) = (a.input()?, b.input()?);
     let (alpha, beta) = (narrow::<T>(options.alpha), narrow::<T>(options.beta));
-    let ours = |stream: &Stream, c: &mut Output<'_, T>| {
-        let mut gemm = Gemm::new(a_in.view(), b_in.view()).on(stream);
-        if let Some(tile) = tile {
-            gemm = gemm.tile(tile);
-        }
-        if let Some(engine) = engine {
-            gemm = gemm.engine(engine);
-        }
-        gemm.run(alpha, beta, c.view_mut())
-    };
-    let stream = device.as_stream();
-    ours(stream, &mut c.output()?)?;
+    let mut gemm = Gemm::new(a_in.view(), b_in.view());
+    gemm = path.map_or(gemm, |path| gemm.path(path));
+    gemm = tile.map_or(gemm, |tile| gemm.tile(tile));
+    gemm = engine.map_or(gemm, |engine| gemm.engine(engine));
+    gemm = if portable { gemm.portable() } else { gemm };
+    let ours =
+        |stream: &Stream, c: &mut Output<'_, T>| gemm.on(stream).run(alpha, beta, c.view_mut());
+    let (stream, report) = (device.as_stream(), Report::new(device)?);
+    gemm.report(&report)
+        .run(alpha, beta, c.output()?.view_mut())?;
+    let outcome = report.read()?;
     let error = sample.check(&c, Reference::admits)?;
 
     let vendor = bench.cublas.as_ref().map(|cublas| {
@@ -73,10 +83,21 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
         None => Vec::new(),
     };
 
+    let (routines, vendor_errors): (Vec<_>, Vec<_>) = routines.into_iter().unzip();
+    if explain {
+        eprintln!("{}: {outcome:?}", case.name);
+        for (routine, theirs) in routines.iter().zip(vendor_errors) {
+            eprintln!("  error {error:.3}, and of {} {theirs:.3}", routine.name);
+        }
+    }
+
     let mut output = c.output()?;
-    let graph = stream.capture(|stream| ours(stream, &mut output))?;
-    let uses_mma = graph.launches().any(|l| l.kernel.ptx.contains("mma.sync"));
-    let unit = if uses_mma { Unit::Tensor } else { Unit::Fma };
+    // The unit, and the real multiply-adds that it needs for a complex one.
+    let (unit, products) = match engine.unwrap_or_else(|| Engine::best::<T>(device.card())) {
+        _ if outcome.moduli > 0 => (Unit::Int8, 2.0 * outcome.moduli as f64),
+        Engine::Fma => (Unit::Fma, 4.0),
+        Engine::Mma | Engine::HopperMma => (Unit::Tensor, 4.0),
+    };
 
     let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(stream, &mut output)?))];
     for (call, routine) in vendor.iter().cycle().zip(&routines) {
@@ -92,7 +113,7 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
         2.0
     };
     let bytes = (m * k + k * n + c_passes * m * n) * batches * size_of::<Complex<T>>() as f64;
-    let fmas = 4.0 * m * n * k * batches;
+    let fmas = products * m * n * k * batches;
     Ok(Measurement {
         case: case.name.into(),
         ours_us: times[0],
@@ -184,13 +205,13 @@ impl VendorCall {
         status.result().context(routine.name)
     }
 
-    /// The routines that take part, each shown to compute the same product as ours.
+    /// The routines that take part, each shown to compute the same product as ours, and their errors.
     fn checked_routines<T: Precision>(
         &self,
         options: &Options,
         sample: &Sample,
         c: &mut Operand<T>,
-    ) -> Result<Vec<&'static Routine>> {
+    ) -> Result<Vec<(&'static Routine, f64)>> {
         let three_m = if options.native { &[] } else { T::THREE_M };
         let mut routines = Vec::new();
         for routine in T::PLAIN.iter().chain(three_m) {
@@ -204,8 +225,7 @@ impl VendorCall {
             }
             // Three multiplications bound only the modulus of the error, not each part.
             let close = |entry: &Reference, z| entry.error_units(z) <= 4.0 * entry.allowance();
-            sample.check(c, close).context(routine.name)?;
-            routines.push(routine);
+            routines.push((routine, sample.check(c, close).context(routine.name)?));
         }
         Ok(routines)
     }

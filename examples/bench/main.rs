@@ -43,7 +43,8 @@ struct Arguments {
     #[arg(long, value_name = "NAME", requires = "file")]
     group: Option<String>,
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
-    /// [:native][:tile=large|small][:engine=fma|mma|hopper], or `launch` for the host's time a call.
+    /// [:native|modular][:portable][:explain][:tile=large|small][:engine=fma|mma|hopper],
+    /// or `launch` for the host's time a call.
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar.
     #[arg(value_name = "CASE", required_unless_present = "file")]
@@ -152,6 +153,7 @@ mod tests {
         let bench = Bench::new(Device::auto()?)?;
         for case in [
             "cgemm:nn:5x4x3:native",
+            "zgemm:nn:5x4x70:modular:portable:explain",
             "cgemm:tn:5x4x3:batch=2:spread=2:tile=small",
             "cgemm:nc:5x4x3:batch=2:list:tile=small",
             "zgemm:ct:5x4x3:beta:pad=3:offset=1:engine=fma:tile=small",

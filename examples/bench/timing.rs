@@ -50,6 +50,7 @@ pub enum Unit {
     Tensor,
     /// Tensor cores on `f16`, with sums in `f32`.
     HalfTensor,
+    Int8,
 }
 
 /// The rates that no routine can beat on a card.
@@ -85,6 +86,9 @@ impl Limits {
                 90 => 2048.0,
                 _ => 512.0,
             },
+            Unit::Int8 if card.sm == 90 => 4096.0,
+            Unit::Int8 if card.sm == 80 => 2048.0,
+            Unit::Int8 => 1024.0,
             _ if size_of::<T>() == 4 => f32_lanes,
             // Only the cards that are built for f64 have faster tensor cores for it.
             Unit::Tensor if card.fp32_to_fp64_ratio == 2 => 2.0 * f64_lanes,

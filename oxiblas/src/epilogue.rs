@@ -23,29 +23,33 @@ pub trait Epilogue: Kernels {
 /// What operations need of an [`Epilogue`]. It cannot be named, and so not implemented, outside.
 pub trait Kernels {
     fn gemm(&self, engine: Engine, tile: Tile) -> Result<&'static Kernel>;
+    fn join(&self) -> Result<&'static Kernel>;
     fn planar(&self, variant: Variant) -> Result<&'static Kernel>;
     fn arguments(&self) -> &impl KernelArg;
 }
 
 /// The one [`Epilogue`].
 #[doc(hidden)]
-pub struct Compiled<P, O, F, G, A> {
+pub struct Compiled<P, O, F, J, G, A> {
     find: F,
+    find_join: J,
     find_planar: G,
     arguments: A,
     types: PhantomData<fn(P) -> O>,
 }
 
-impl<P, O, F, G, A> Compiled<P, O, F, G, A>
+impl<P, O, F, J, G, A> Compiled<P, O, F, J, G, A>
 where
     F: Fn(Engine, Tile) -> Result<&'static Kernel>,
+    J: Fn() -> Result<&'static Kernel>,
     G: Fn(Variant) -> Result<&'static Kernel>,
 {
     /// # Safety
     /// The functions give the kernels that `#[gpu_epilogue]` compiled for `P`, `O` and `A`.
-    pub unsafe fn new(find: F, find_planar: G, arguments: A) -> Self {
+    pub unsafe fn new(find: F, find_join: J, find_planar: G, arguments: A) -> Self {
         Self {
             find,
+            find_join,
             find_planar,
             arguments,
             types: PhantomData,
@@ -53,13 +57,18 @@ where
     }
 }
 
-impl<P, O, F, G, A: KernelArg> Kernels for Compiled<P, O, F, G, A>
+impl<P, O, F, J, G, A: KernelArg> Kernels for Compiled<P, O, F, J, G, A>
 where
     F: Fn(Engine, Tile) -> Result<&'static Kernel>,
+    J: Fn() -> Result<&'static Kernel>,
     G: Fn(Variant) -> Result<&'static Kernel>,
 {
     fn gemm(&self, engine: Engine, tile: Tile) -> Result<&'static Kernel> {
         (self.find)(engine, tile)
+    }
+
+    fn join(&self) -> Result<&'static Kernel> {
+        (self.find_join)()
     }
 
     fn planar(&self, variant: Variant) -> Result<&'static Kernel> {
@@ -71,7 +80,7 @@ where
     }
 }
 
-impl<P, O: Pod, F, G, A> Epilogue for Compiled<P, O, F, G, A>
+impl<P, O: Pod, F, J, G, A> Epilogue for Compiled<P, O, F, J, G, A>
 where
     Self: Kernels,
 {

@@ -50,7 +50,8 @@ fn scaling_along_k_changes_no_bit<T: Real>() -> Result<()> {
         plain.b.map(|[l, _, _], z| z / d(l)),
     );
     graded.check::<T>(&[STORAGE])?;
-    for path in Path::all::<T>() {
+    // The modular path takes the plain product and refuses the graded one.
+    for path in Path::native::<T>() {
         let (plain, graded) = (
             plain.run::<T>(path, STORAGE)?,
             graded.run::<T>(path, STORAGE)?,
@@ -70,8 +71,15 @@ fn tiny_imaginary_parts_keep_their_accuracy<T: Real>() -> Result<()> {
 fn every_bit_of_the_inputs_counts<T: Real>() -> Result<()> {
     let last_bit = T::epsilon().into_f64();
     let full = Values::filled([N, N, 1], Complex::new(1.0 + last_bit, 2.0 - last_bit));
-    Product::plain(full.clone(), identity()).expect::<T>(&full)?;
-    Product::plain(identity(), full.clone()).expect::<T>(&full)
+    for product in [
+        Product::plain(full.clone(), identity()),
+        Product::plain(identity(), full.clone()),
+    ] {
+        // The modular path may round an input, as far as the bound allows.
+        product.expect_on::<T>(&Path::native::<T>(), &full)?;
+        product.check::<T>(&[STORAGE])?;
+    }
+    Ok(())
 }
 
 fn subnormals_are_not_flushed<T: Real>() -> Result<()> {
@@ -91,7 +99,8 @@ fn nan_and_infinity_spoil_only_their_row_and_column<T: Real>() -> Result<()> {
         b: plant(&clean.b, [0, 0, 0], f64::INFINITY.into()),
         ..clean.clone()
     };
-    for path in Path::all::<T>() {
+    // The modular path's own test allows for the neighbours that change path with them.
+    for path in Path::native::<T>() {
         let (clean, spoilt) = (
             clean.run::<T>(path, STORAGE)?,
             spoilt.run::<T>(path, STORAGE)?,

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oxiblas::dense::gemm::{Engine, Tile};
+use oxiblas::dense::gemm::{self, Engine, Outcome, Report, Tile};
 use oxiblas::{
     Buffer, Complex, Complex64, Device, Gemm, Layout, MatrixRef, Op, Real, Result, Scalar,
 };
@@ -34,24 +34,37 @@ pub fn device() -> &'static Device {
     &DEVICES[0]
 }
 
-/// A device, and one of the kernels that dispatch can choose for it.
+/// The kernels of a [`Path`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Route {
+    /// Whatever dispatch chooses.
+    Default,
+    Native(Engine, Tile),
+    Modular {
+        portable: bool,
+    },
+}
+
+/// A device, and one of the ways that dispatch can choose for it.
 #[derive(Clone, Copy, Debug)]
 pub struct Path {
     pub device: &'static Device,
-    pub engine: Engine,
-    pub tile: Tile,
+    pub route: Route,
 }
 
 impl Path {
     pub fn all<T: Real>() -> Vec<Self> {
+        [Self::native::<T>(), Self::modular(device()).into()].concat()
+    }
+
+    pub fn native<T: Real>() -> Vec<Self> {
         let mut paths = Vec::new();
         for device in &*DEVICES {
             for engine in Engine::ALL {
                 if engine.supports::<T>(device.card()) {
                     paths.extend(Tile::ALL.map(|tile| Self {
                         device,
-                        engine,
-                        tile,
+                        route: Route::Native(engine, tile),
                     }));
                 }
             }
@@ -59,12 +72,26 @@ impl Path {
         paths
     }
 
+    /// The card's best loop, and the portable one.
+    pub fn modular(device: &'static Device) -> [Self; 2] {
+        [false, true].map(|portable| Self {
+            device,
+            route: Route::Modular { portable },
+        })
+    }
+
     pub fn gemm<'a, T: Real>(
         self,
         a: MatrixRef<'a, Complex<T>>,
         b: MatrixRef<'a, Complex<T>>,
     ) -> Gemm<'a, T> {
-        Gemm::new(a, b).engine(self.engine).tile(self.tile)
+        let gemm = Gemm::new(a, b);
+        match self.route {
+            Route::Default => gemm,
+            Route::Native(engine, tile) => gemm.path(gemm::Path::Native).engine(engine).tile(tile),
+            Route::Modular { portable: false } => gemm.path(gemm::Path::Modular),
+            Route::Modular { portable: true } => gemm.path(gemm::Path::Modular).portable(),
+        }
     }
 }
 
@@ -200,6 +227,15 @@ impl Product {
 
     /// The new C. Fails the test if anything around its entries, or any input, has changed.
     pub fn run<T: Real>(&self, path: Path, storage: Storage) -> Result<Values> {
+        Ok(self.run_reporting::<T>(path, storage)?.0)
+    }
+
+    /// [`Product::run`], and what the call did.
+    pub fn run_reporting<T: Real>(
+        &self,
+        path: Path,
+        storage: Storage,
+    ) -> Result<(Values, Outcome)> {
         let device = path.device;
         // A read outside the entries of an input brings a NaN into the result.
         let a = Operand::<T>::new(device, self.a.place(storage.a, NAN))?;
@@ -217,7 +253,11 @@ impl Product {
         // A stream of its own keeps this test's faults from the others.
         let stream = device.new_stream()?;
         let (a_in, b_in) = (a.input()?, b.input()?);
-        let gemm = path.gemm(a_in.view(), b_in.view()).on(&stream);
+        let report = Report::new(&stream)?;
+        let gemm = path
+            .gemm(a_in.view(), b_in.view())
+            .on(&stream)
+            .report(&report);
         gemm.run(scalar(0)?, scalar(1)?, c.output()?.view_mut())?;
         stream.synchronize()?;
 
@@ -230,7 +270,7 @@ impl Product {
         indices(self.c.size).for_each(|index| written.set(index, c.image.get(index)));
         let kept = same_bits(&written.elements, &c.image.elements);
         assert!(kept, "C's guard band was written: {path:?}, {storage:?}");
-        Ok(result)
+        Ok((result, report.read()?))
     }
 
     /// What each entry should be, for inputs rounded to `T`.
@@ -275,9 +315,14 @@ impl Product {
         self.check_on::<T>(&Path::all::<T>(), storages)
     }
 
-    /// Requires exactly `expected` on every path, with the scalars on the host and on the device.
+    /// [`Product::expect_on`] every path.
     pub fn expect<T: Real>(&self, expected: &Values) -> Result<()> {
-        for path in Path::all::<T>() {
+        self.expect_on::<T>(&Path::all::<T>(), expected)
+    }
+
+    /// Requires exactly `expected` on each of `paths`, with the scalars on the host and on the device.
+    pub fn expect_on<T: Real>(&self, paths: &[Path], expected: &Values) -> Result<()> {
+        for &path in paths {
             for on_device in [[false; 2], [true; 2]] {
                 let result = self.run::<T>(
                     path,

@@ -5,7 +5,7 @@ use oxiblas::{
     AsStream, Buffer, Complex, Device, Layout, MatrixMut, MatrixRef, Real, Result, Shape,
 };
 
-use crate::harness::{GUARDED, Path, Product, Storage, Values, device};
+use crate::harness::{GUARDED, Path, Product, Route, Storage, Values, device};
 
 crate::in_both_precisions!(more_batches_than_a_grid_axis_holds);
 
@@ -15,9 +15,12 @@ fn more_batches_than_a_grid_axis_holds<T: Real>() -> Result<()> {
     let product = Product::plain(a, Values::filled([1, 1, 1], Complex::I));
     // Each product takes a whole tile, so the simulator has time only for the path that dispatch
     // would choose. A GPU runs them all.
-    let chosen = (device(), Engine::best::<T>(device().card()), Tile::Small);
+    let chosen = (
+        device(),
+        Route::Native(Engine::best::<T>(device().card()), Tile::Small),
+    );
     let mut paths = Path::all::<T>();
-    paths.retain(|p| !p.device.is_simulator() || (p.device, p.engine, p.tile) == chosen);
+    paths.retain(|p| !p.device.is_simulator() || (p.device, p.route) == chosen);
     assert!(!paths.is_empty());
     for path in paths {
         let result = product.run::<T>(path, Storage::all(GUARDED))?;

@@ -5,6 +5,7 @@ mod arguments;
 mod epilogue;
 mod harness;
 mod limits;
+mod modular;
 mod ordering;
 mod random;
 mod scalars;

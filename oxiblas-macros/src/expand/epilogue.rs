@@ -8,16 +8,17 @@ use syn::{
 
 use super::gather::Job;
 use super::launcher::{Parameters, own};
-use super::{kernel, oxiblas, planar};
+use super::{kernel, modular, oxiblas, planar};
 use crate::diagnostic::bail;
 
 /// The modules that the wrapper is written in terms of.
-pub fn modules() -> [TokenStream; 3] {
+pub fn modules() -> [TokenStream; 4] {
     let oxiblas = oxiblas();
     [
         quote!(#oxiblas::dsl::epilogue),
         quote!(#oxiblas::dense::gemm::product),
         quote!(#oxiblas::dense::gemm::tiling),
+        modular::module(),
     ]
 }
 
@@ -93,6 +94,7 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         call: &call,
     };
     let (planar_kernels, planar_finder) = planar::expand(job, &wrapped)?;
+    let (join_kernels, join_finder) = modular::expand(job, &wrapped)?;
     let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>
         unsafe fn #name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, marks: &[u8], epilogue: #types) {
             let #pattern = epilogue;
@@ -146,10 +148,12 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
     choices.truncate(choices.len() - 2);
     choice_types.truncate(choices.len());
     // A mistake in the epilogue is reported once.
+    let join_kernels = join_kernels.into_tokens(error.is_none());
     let planar_kernels = planar_kernels.into_tokens(error.is_none());
     Ok(quote! {
         #variants
         #error
+        #join_kernels
         #planar_kernels
 
         #[allow(dead_code)]
@@ -162,7 +166,7 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
             ) -> impl #oxiblas::Epilogue<Product = #product, Output = #output> where #(#types: 'static,)* #(#bounds),* {
                 let kernel = move |engine, tile| Self::find::<#(#types),*>(#(#choices,)* engine, tile);
                 // SAFETY: these kernels were compiled for this product, output and arguments.
-                unsafe { #oxiblas::Compiled::new(kernel, #planar_finder, #arguments) }
+                unsafe { #oxiblas::Compiled::new(kernel, #join_finder, #planar_finder, #arguments) }
             }
         }
     })

@@ -7,6 +7,7 @@ mod host;
 mod kernel;
 mod launcher;
 mod listing;
+mod modular;
 mod module;
 mod options;
 mod planar;

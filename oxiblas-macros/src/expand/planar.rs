@@ -30,8 +30,8 @@ pub struct Wrapped<'a> {
 
 #[derive(Default)]
 pub struct Kernels {
-    items: TokenStream,
-    error: Option<TokenStream>,
+    pub items: TokenStream,
+    pub error: Option<TokenStream>,
 }
 
 impl Kernels {

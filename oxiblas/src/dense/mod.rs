@@ -1,4 +1,5 @@
 //! Operations on dense matrices.
 
 pub mod gemm;
+pub mod modular;
 pub mod planar;

@@ -93,24 +93,29 @@ impl<'a> Launch<'a> {
         self.arguments += 1;
     }
 
+    /// Checks the arguments against [`Kernel::params`], and the kernel against the card.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        if self.arguments != self.kernel.params.len() {
+            return Err(Error::ArgumentCount {
+                kernel: self.kernel.name,
+                expected: self.kernel.params.len(),
+                found: self.arguments,
+            });
+        }
+        match self.error.take() {
+            Some(error) => Err(error),
+            None => self.stream.card().check(self.kernel),
+        }
+    }
+
     /// Checks the arguments against [`Kernel::params`], and starts the kernel.
     ///
     /// # Safety
     /// The arguments have the types of the kernel's signature, and the kernel keeps within their
     /// memory: because it is a safe kernel, or because the caller meets its conditions.
     pub unsafe fn submit(mut self, grid: Grid) -> Result<()> {
+        self.check()?;
         let Self { kernel, stream, .. } = self;
-        if self.arguments != kernel.params.len() {
-            return Err(Error::ArgumentCount {
-                kernel: kernel.name,
-                expected: kernel.params.len(),
-                found: self.arguments,
-            });
-        }
-        if let Some(error) = self.error {
-            return Err(error);
-        }
-        stream.card().check(kernel)?;
         let Some(blocks) = grid.resolve(kernel)? else {
             return Ok(());
         };

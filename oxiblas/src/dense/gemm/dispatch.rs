@@ -2,13 +2,52 @@
 
 use super::tiling::{self, Tiling};
 use super::{Engine, Tile};
-use crate::{Card, Complex, Real};
+use crate::dense::modular::{self, MainLoop, Sizes};
+use crate::{Card, Complex, Grid, Real};
 
 /// Above this ratio of `f32` to `f64` speed, a card's FP64 tensor cores are no faster than its FMAs.
 const FAST_FP64_RATIO: u32 = 4;
 
 /// What an entry of a small tile costs, in hundredths of one of a large tile.
 const SMALL_TILE_COST: usize = 112;
+
+/// How a product is computed. Both keep to the same bound on each part of each entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Path {
+    /// In floating point, by an [`Engine`].
+    Native,
+    /// In integers on the INT8 tensor cores wherever a certificate proves that accurate, and
+    /// natively elsewhere.
+    Modular,
+}
+
+impl Path {
+    /// The faster for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
+    pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
+        Self::with_loop::<T>(output, terms, card, MainLoop::best(card))
+    }
+
+    pub(super) fn with_loop<T: Real>(
+        [rows, cols, batches]: [usize; 3],
+        terms: usize,
+        card: &Card,
+        main_loop: MainLoop,
+    ) -> Self {
+        match modular::pays::<T>(
+            Sizes {
+                rows,
+                cols,
+                terms,
+                batches,
+            },
+            card,
+            main_loop,
+        ) {
+            true => Self::Modular,
+            false => Self::Native,
+        }
+    }
+}
 
 impl Engine {
     /// Every engine.
@@ -37,20 +76,42 @@ impl Tile {
     pub const ALL: [Self; 2] = [Self::Large, Self::Small];
 
     /// How many cover an output of `[rows, cols, batches]`.
-    pub(super) fn count<T: Real>(self, engine: Engine, [rows, cols, batches]: [usize; 3]) -> usize {
+    fn count<T: Real>(self, engine: Engine, [rows, cols, batches]: [usize; 3]) -> usize {
         let size = Tiling::of::<Complex<T>>(engine, self);
         rows.div_ceil(size.rows) * cols.div_ceil(size.cols) * batches
     }
 
+    /// The blocks to launch for such an output. Each takes as many tiles as it has to.
+    pub(super) fn blocks<T: Real>(
+        self,
+        engine: Engine,
+        output: [usize; 3],
+        card: &Card,
+        marked: bool,
+    ) -> usize {
+        let resident =
+            Tiling::of::<Complex<T>>(engine, self).resident * card.multiprocessors as usize;
+        // Every block reads all the marks. An odd count spreads a marked row over all blocks.
+        let most = if marked {
+            (resident - 1) | 1
+        } else {
+            Grid::LIMIT[0] as usize
+        };
+        self.count::<T>(engine, output).min(most)
+    }
+
+    /// The entries of such an output that the busiest multiprocessor computes, padding included.
+    pub(crate) fn load<T: Real>(self, engine: Engine, output: [usize; 3], card: &Card) -> u128 {
+        let size = Tiling::of::<Complex<T>>(engine, self);
+        let tiles = self
+            .count::<T>(engine, output)
+            .div_ceil(card.multiprocessors as usize);
+        tiles as u128 * (size.rows * size.cols) as u128
+    }
+
     /// The one with which the busiest multiprocessor finishes an output of `[rows, cols, batches]` first.
     pub fn best<T: Real>(engine: Engine, output: [usize; 3], card: &Card) -> Self {
-        let load = |tile: Self| {
-            let size = Tiling::of::<Complex<T>>(engine, tile);
-            let tiles = tile
-                .count::<T>(engine, output)
-                .div_ceil(card.multiprocessors as usize);
-            tiles as u128 * (size.rows * size.cols) as u128
-        };
+        let load = |tile: Self| tile.load::<T>(engine, output, card);
         if load(Self::Small) * (SMALL_TILE_COST as u128) < load(Self::Large) * 100 {
             Self::Small
         } else {

@@ -1,7 +1,7 @@
 //! Products of complex matrices.
 //!
 //! [`product`] is the tile loop. It is written over `panel`, which fills shared memory, and `sums`,
-//! which multiplies; [`tiling`] has their sizes.
+//! which multiplies; [`tiling`] has their sizes. Large products go to [`modular`](super::modular) first.
 
 mod dispatch;
 mod kernel;
@@ -17,6 +17,7 @@ mod sums_file;
 mod tiling_file;
 
 use bytemuck::Pod;
+pub use dispatch::Path;
 /// The PTX of the library's own kernels, as constants such as `F32_C_N_FMA_LARGE`.
 pub use kernel::gemm as Ptx;
 pub use product_file::product;
@@ -24,6 +25,8 @@ pub use scaling_file::scaling;
 pub use tiling::{Engine, MARK_SIZE, Tile};
 pub use tiling_file::tiling;
 
+use super::modular::{MainLoop, Modular, modular_join};
+pub use super::modular::{Outcome, Report};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::{
@@ -37,7 +40,7 @@ const OPERATION: &str = "gemm";
 ///
 /// Transposition and conjugation belong to the views. With batches, each product goes to its own
 /// matrix of `c`, and an `a` or `b` of one matrix serves them all. C is not read if beta is 0, nor
-/// are A and B if alpha is. [`Gemm`] has the options.
+/// are A and B if alpha is. Large products take [`Path::Modular`]. [`Gemm`] has the options.
 ///
 /// ```
 /// use oxiblas::{Complex32, Device, Layout, Matrix, gemm};
@@ -52,8 +55,8 @@ const OPERATION: &str = "gemm";
 /// ```
 ///
 /// # Errors
-/// If the shapes or batches disagree, the arguments are not on one device, or the card is older
-/// than sm_80. Nothing is written then.
+/// If the shapes or batches disagree, the arguments are not on one device, the card is older than
+/// sm_80, or the modular path finds no workspace for its smallest panel. Nothing is written then.
 pub fn gemm<'s, T: Real>(
     alpha: impl Into<Scalar<'s, Complex<T>>>,
     a: MatrixRef<'_, Complex<T>>,
@@ -64,7 +67,7 @@ pub fn gemm<'s, T: Real>(
     Gemm::new(a, b).run(alpha, beta, c)
 }
 
-/// Every kernel that [`gemm`] may launch.
+/// Every kernel of the native path. [`modular::kernels`](super::modular::kernels) has the others that [`gemm`] may launch.
 pub fn kernels() -> &'static [Kernel] {
     kernel::gemm::kernels()
 }
@@ -76,6 +79,9 @@ pub struct Gemm<'a, T: Real> {
     a: MatrixRef<'a, Complex<T>>,
     b: MatrixRef<'a, Complex<T>>,
     stream: Option<&'a Stream>,
+    path: Option<Path>,
+    portable: bool,
+    report: Option<&'a Report>,
     engine: Option<Engine>,
     tile: Option<Tile>,
     marks: Option<Slice<'a, u8>>,
@@ -88,6 +94,9 @@ impl<'a, T: Real> Gemm<'a, T> {
             a,
             b,
             stream: None,
+            path: None,
+            portable: false,
+            report: None,
             engine: None,
             tile: None,
             marks: None,
@@ -102,7 +111,34 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
     }
 
-    /// Uses this engine in place of [`Engine::best`].
+    /// Takes this path in place of [`Path::best`].
+    ///
+    /// The certificate still sends what it refuses to the native kernel. That also takes any
+    /// product with no terms, with an alpha of 0 on the host, or with [`only`](Self::only).
+    pub fn path(self, path: Path) -> Self {
+        Self {
+            path: Some(path),
+            ..self
+        }
+    }
+
+    /// Keeps the modular path to the loop that every card from sm_80 on runs, even on Hopper.
+    pub fn portable(self) -> Self {
+        Self {
+            portable: true,
+            ..self
+        }
+    }
+
+    /// Records in `report` what the product did.
+    pub fn report(self, report: &'a Report) -> Self {
+        Self {
+            report: Some(report),
+            ..self
+        }
+    }
+
+    /// Gives the native kernel this engine in place of [`Engine::best`].
     pub fn engine(self, engine: Engine) -> Self {
         Self {
             engine: Some(engine),
@@ -110,7 +146,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
     }
 
-    /// Uses this tile in place of [`Tile::best`].
+    /// Gives the native kernel this tile in place of [`Tile::best`].
     pub fn tile(self, tile: Tile) -> Self {
         Self {
             tile: Some(tile),
@@ -145,12 +181,17 @@ impl<'a, T: Real> Gemm<'a, T> {
             self.a.is_conjugated() != self.b.is_conjugated(),
         );
         let op_b = Op::new(by_rows(self.b), false);
-        let find =
-            |engine, tile| Ok(kernel::gemm::variant::<T>(op_a, op_b, engine, tile)?.kernel());
-        self.launch(c, find, |launch| {
-            launch.arg(&alpha);
-            launch.arg(&beta);
-        })
+        let ending = Ending {
+            native: |engine, tile| {
+                Ok(kernel::gemm::variant::<T>(op_a, op_b, engine, tile)?.kernel())
+            },
+            join: || Ok(modular_join::variant::<T>()?.kernel()),
+            arguments: |launch: &mut Launch<'_>| {
+                launch.arg(&alpha);
+                launch.arg(&beta);
+            },
+        };
+        self.launch(alpha, ending, c)
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -163,21 +204,16 @@ impl<'a, T: Real> Gemm<'a, T> {
         epilogue: E,
         c: MatrixMut<'_, E::Output>,
     ) -> Result<()> {
-        self.launch(
-            c,
-            |engine, tile| epilogue.gemm(engine, tile),
-            |launch| launch.arg(epilogue.arguments()),
-        )
+        let ending = Ending {
+            native: |engine, tile| epilogue.gemm(engine, tile),
+            join: || epilogue.join(),
+            arguments: |launch: &mut Launch<'_>| launch.arg(epilogue.arguments()),
+        };
+        self.launch(Complex::from(T::one()).into(), ending, c)
     }
 
-    /// Validates, and starts a kernel that passes its first four arguments to `product::run`.
-    fn launch<O: Pod>(
-        self,
-        c: MatrixMut<'_, O>,
-        find: impl FnOnce(Engine, Tile) -> Result<&'static Kernel>,
-        epilogue_arguments: impl FnOnce(&mut Launch<'_>),
-    ) -> Result<()> {
-        let output @ [rows, cols, batches] = [c.rows(), c.cols(), c.batches()];
+    /// The operands with the batches of an `output` of `[rows, cols, batches]`, if all sizes agree.
+    fn operands(self, [rows, cols, batches]: [usize; 3]) -> Result<[MatrixRef<'a, Complex<T>>; 2]> {
         let equal = |left, right| Error::check_equal(OPERATION, left, right);
         equal(
             ("the columns of a", self.a.cols()),
@@ -194,34 +230,106 @@ impl<'a, T: Real> Gemm<'a, T> {
             }
             matrix.broadcast(batches)
         };
-        let (a, b) = (
+        Ok([
             spread("the batches of a", self.a)?,
             spread("the batches of b", self.b)?,
-        );
+        ])
+    }
+
+    /// Validates, and starts the kernels of one path. If `alpha` is 0 they read no operand.
+    fn launch<O: Pod>(
+        self,
+        alpha: Scalar<'_, Complex<T>>,
+        ending: Ending<
+            impl Fn(Engine, Tile) -> Result<&'static Kernel>,
+            impl Fn() -> Result<&'static Kernel>,
+            impl Fn(&mut Launch<'_>),
+        >,
+        c: MatrixMut<'_, O>,
+    ) -> Result<()> {
+        let output @ [rows, cols, batches] = [c.rows(), c.cols(), c.batches()];
+        let [a, b] = self.operands(output)?;
+        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
+        let record_native = || {
+            self.report
+                .map_or(Ok(()), |report| report.record_native(stream))
+        };
         if c.is_empty() {
-            return Ok(());
+            return record_native();
         }
         if let Some(marks) = self.marks {
             let squares = rows.div_ceil(MARK_SIZE) * cols.div_ceil(MARK_SIZE) * batches;
-            equal(("the marks", marks.len()), ("the squares of c", squares))?;
+            Error::check_equal(
+                OPERATION,
+                ("the marks", marks.len()),
+                ("the squares of c", squares),
+            )?;
         }
 
-        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
-        let engine = self
-            .engine
-            .unwrap_or_else(|| Engine::best::<T>(stream.card()));
+        let card = stream.card();
+        let engine = self.engine.unwrap_or_else(|| Engine::best::<T>(card));
         let tile = self
             .tile
-            .unwrap_or_else(|| Tile::best::<T>(engine, output, stream.card()));
-        let mut launch = Launch::new(find(engine, tile)?, stream);
-        launch.arg(&a);
-        launch.arg(&b);
-        launch.arg(&c);
-        launch.arg(&self.marks);
-        epilogue_arguments(&mut launch);
-        // Each block takes several tiles if there are more than a grid can have.
-        let blocks = tile.count::<T>(engine, output).min(Grid::LIMIT[0] as usize);
-        // SAFETY: the shapes, batches and marks agree, as `product::run` requires.
-        unsafe { launch.submit(Grid::blocks(blocks)) }
+            .unwrap_or_else(|| Tile::best::<T>(engine, output, card));
+        let kernel = (ending.native)(engine, tile)?;
+        let native = |marks: Option<Slice<'_, u8>>| {
+            let mut launch = Launch::new(kernel, stream);
+            launch.arg(&a);
+            launch.arg(&b);
+            launch.arg(&c);
+            launch.arg(&marks);
+            (ending.arguments)(&mut launch);
+            launch
+        };
+        let grid = |marked| Grid::blocks(tile.blocks::<T>(engine, output, card, marked));
+
+        let main_loop = if self.portable {
+            MainLoop::Portable
+        } else {
+            MainLoop::best(card)
+        };
+        let path = self
+            .path
+            .unwrap_or_else(|| Path::with_loop::<T>(output, a.cols(), card, main_loop));
+        let is_trivial = a.cols() == 0 || alpha.host_value() == Some(Complex::from(T::zero()));
+        if path == Path::Native || is_trivial || self.marks.is_some() {
+            record_native()?;
+            // SAFETY: the shapes, batches and marks agree, as `product::run` requires.
+            return unsafe { native(self.marks).submit(grid(self.marks.is_some())) };
+        }
+
+        // The native kernel runs last, when it is too late to refuse it.
+        native(None).check()?;
+        let join = (ending.join)()?;
+        let modular = Modular {
+            stream,
+            a,
+            b,
+            alpha,
+            output_layout: c.layout(),
+            main_loop,
+            forced: self.path.is_some(),
+            report: self.report,
+        };
+        let marks = modular.run(|residues, grid| {
+            let mut launch = Launch::new(join, stream);
+            launch.arg(&residues);
+            launch.arg(&c);
+            (ending.arguments)(&mut launch);
+            // SAFETY: the residues and the grid are of this product, as `join::run` requires.
+            unsafe { launch.submit(grid) }
+        })?;
+        // SAFETY: as above; there is a mark for each square.
+        unsafe { native(Some(marks.as_slice())).submit(grid(true)) }
     }
+}
+
+/// The kernels that were compiled round one epilogue.
+struct Ending<N, J, A> {
+    /// Finds one that passes its first four arguments to [`product::run`].
+    native: N,
+    /// Finds one that passes its first two to `modular::join::run`.
+    join: J,
+    /// Writes the rest of the arguments of either.
+    arguments: A,
 }

@@ -1,0 +1,182 @@
+use super::{arithmetic, records};
+use crate::dsl::epilogue;
+
+/// The last pass of a modular product: from residues to entries, round any epilogue.
+#[crate::gpu_module(uses(arithmetic, epilogue, records))]
+pub mod join {
+    use super::records::{CHUNK, Findings, Panel, SQUARE};
+
+    /// The rows and the columns of a block's tile.
+    pub const TILE: [usize; 2] = [SQUARE, CHUNK[1]];
+    /// The rows that the block takes in one step.
+    const STEP: usize = 2 * CHUNK[0];
+    /// The entries of a thread in a step: one word of each plane.
+    const ENTRIES: usize = 4;
+    /// The threads of a block.
+    pub const THREADS: usize = STEP * TILE[1] / ENTRIES;
+    /// The blocks that a multiprocessor has registers for, with room for an epilogue.
+    pub const RESIDENT: usize = 2;
+
+    /// The products of one panel, modulo each modulus.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Residues<'a> {
+        pub(crate) findings: Findings<'a>,
+        pub(crate) panel: Panel,
+        pub(crate) planes: &'a [[u32; 4]],
+    }
+
+    /// Sets each certified entry of the panel in `c` to `epilogue` of that entry of the product.
+    ///
+    /// # Safety
+    /// `residues` are complete, and of a product with the shape of `c`. The grid has a block for
+    /// each tile of the panel: rows along x, columns along y and batches along z.
+    #[unchecked]
+    pub unsafe fn run<T: Real, O>(
+        residues: Residues<'_>,
+        c: MatrixMut<O>,
+        epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
+    ) {
+        const MOST: usize = moduli::<T>(CHOICES - 1);
+        const LIMBS: usize = if size_of::<T>() == 4 { 2 } else { 3 };
+        let Residues {
+            findings, panel, ..
+        } = residues;
+        let (frame, verdict) = (findings.frame, &findings.verdict[0]);
+        let (top, left) = (
+            panel.row + block::x() * TILE[0],
+            panel.col + block::y() * TILE[1],
+        );
+        let batch = panel.batch + block::z();
+        if verdict.refused > 0 && findings.marks[frame.square(batch, top, left)] != 0 {
+            return;
+        }
+        let count = verdict.moduli;
+        let stages: &mut [[Stage<MOST>; 2]; THREADS / warp::SIZE] = shared::alloc();
+        let stages = &mut stages[warp::index()];
+        fetch(residues, count, 0, &mut stages[0]);
+
+        let weights: &mut [Weights; MOST] = shared::alloc();
+        if thread::x() < MOST {
+            weights[thread::x()] = verdict.basis.weights[thread::x()];
+        }
+        // The order in which `store_residues` leaves a chunk.
+        let (word, seat, chunk) = (thread::x() % 4, thread::x() / 4 % 32, thread::x() / 128);
+        let first_row = top + chunk * CHUNK[0] + word % 2 * 8 + seat % 8;
+        let first_col = left + word / 2 * 16 + seat / 8 * 2;
+        const COLS: [usize; ENTRIES] = [0, 1, 8, 9];
+        let col_exponents = COLS.map(|col| findings.exponent(frame.col(batch, first_col) + col));
+        let output = if frame.transposed { c.transpose() } else { c };
+        let cols_left = output.cols().saturating_sub(first_col).min(TILE[1]) as u32;
+        let offset =
+            first_row as isize * output.row_stride() + first_col as isize * output.col_stride();
+        let mut start = output.batch_ptr(batch).offset(offset) as *mut O;
+        block::sync();
+
+        #[unroll(never)]
+        for step in 0..TILE[0] / STEP {
+            let row = first_row + step * STEP;
+            let row_exponent = findings.exponent(frame.row(batch, row));
+            copy::wait::<0>();
+            // This step's words have arrived, and every lane is done with the last one's.
+            warp::sync();
+            if step + 1 < TILE[0] / STEP {
+                fetch(residues, count, step + 1, &mut stages[(step + 1) % 2]);
+            }
+            let sums = weigh::<T, MOST, LIMBS>(&stages[step % 2], weights, count);
+            let room = if row < output.rows() { cols_left } else { 0 };
+            for i in 0..ENTRIES {
+                let unscale = two_to(-row_exponent - col_exponents[i] - SUM_EXPONENT);
+                let [re, im] = sums[i].map(|limbs| (centre(limbs, &verdict.basis) * unscale) as T);
+                let col = first_col + COLS[i];
+                let position = if frame.transposed {
+                    [col, row, batch]
+                } else {
+                    [row, col, batch]
+                };
+                if (COLS[i] as u32) < room {
+                    let to = start.offset(COLS[i] as isize * output.col_stride());
+                    *to = epilogue(Entry::new(Complex::new(re, im), position, &*to));
+                }
+            }
+            start = start.offset(STEP as isize * output.row_stride());
+        }
+    }
+
+    /// A warp's words of U and of V for one step.
+    #[device_only]
+    type Stage<const MOST: usize> = [[[u32; warp::SIZE]; 2]; MOST];
+
+    /// Starts copying the running warp's words of `count` moduli for a step, four planes at a time.
+    #[unchecked]
+    unsafe fn fetch<const MOST: usize>(
+        residues: Residues<'_>,
+        count: u32,
+        step: usize,
+        stage: &mut Stage<MOST>,
+    ) {
+        const PIECES: usize = warp::SIZE / 4;
+        let Residues { panel, planes, .. } = residues;
+        let (plane, pitch) = (warp::lane() / PIECES, panel.result_bytes() / 16);
+        let tile = panel.chunk(block::z(), block::x() * TILE[0], block::y() * TILE[1]) / 16;
+        let first = plane * pitch + tile + warp::index() * PIECES + warp::lane() % PIECES;
+        let mut from = planes.as_ptr().add(first).add(step * (THREADS / 4));
+        let to = (stage.as_mut_ptr() as *mut [u32; 4]).add(warp::lane());
+        for turn in 0..MOST.div_ceil(2) {
+            if ((4 * turn + plane) as u32) < 2 * count {
+                copy::start(to.add(turn * warp::SIZE), from, true);
+            }
+            from = from.add(4 * pitch);
+        }
+        copy::commit();
+    }
+
+    /// For both parts of the lane's entries, the sum of residue times weight over `count` moduli.
+    ///
+    /// The sums are exact, as `constants::sums_are_exact` checks.
+    #[unchecked]
+    unsafe fn weigh<T, const MOST: usize, const LIMBS: usize>(
+        stage: &Stage<MOST>,
+        weights: &[Weights; MOST],
+        count: u32,
+    ) -> [[[f64; LIMBS]; 2]; ENTRIES] {
+        let mut sums = [[[0.0f64; LIMBS]; 2]; ENTRIES];
+        for index in 0..MOST {
+            if index >= moduli::<T>(0) && index as u32 >= count {
+                continue;
+            }
+            let (p, weights) = (MODULI[index], weights[index]);
+            let [u, v] = [0, 1].map(|plane| decode(stage[index][plane][warp::lane()], p));
+            let pairs = [permute(u, v, 0x5140), permute(u, v, 0x7362)];
+            for i in 0..ENTRIES {
+                let (pair, shift) = (pairs[i / 2], 16 * (i % 2));
+                // U + V and U - V + p.
+                let parts = [dot(pair, 0x0101 << shift, 0), dot(pair, 0xff01 << shift, p)];
+                for part in 0..2 {
+                    let factor = f64::from_bits(parts[part] as u64);
+                    sums[i][part] =
+                        array::from_fn(|l| factor.mul_add(weights[l][part], sums[i][part][l]));
+                }
+            }
+        }
+        sums
+    }
+
+    /// The sum of `limbs` less the nearest multiple of P, rounded.
+    fn centre<const LIMBS: usize>(limbs: [f64; LIMBS], basis: &Basis) -> f64 {
+        /// Adding and subtracting it rounds to an integer.
+        const ROUNDER: f64 = 1.5 * two_to(52);
+        // The scales keep the result 0.1% away from ±P / 2, so a rough quotient will do.
+        let rough = limbs[LIMBS - 1] + limbs[LIMBS - 2];
+        let quotient = rough.mul_add(basis.reciprocal, ROUNDER) - ROUNDER;
+        let rest: [f64; LIMBS] =
+            array::from_fn(|l| (-quotient).mul_add(basis.product[l], limbs[l]));
+        let (top, next) = (rest[LIMBS - 1], rest[LIMBS - 2]);
+        let high = top + next;
+        // What that addition lost goes in with the lowest limb.
+        if LIMBS == 2 {
+            high
+        } else {
+            high + (next - (high - top) + rest[0])
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The library's own join: alpha and beta as an epilogue.
+
+use super::join;
+use super::join::Residues;
+use crate::dense::gemm::scaling;
+use crate::{Complex, MatrixMut, Scalar, gpu_kernel};
+
+/// C = alpha·A·B + beta·C on the certified squares of a panel.
+///
+/// # Safety
+/// That of `join::run`.
+#[gpu_kernel(T = [f32, f64], threads = join::THREADS, min_blocks = join::RESIDENT, uses(join, scaling))]
+pub unsafe fn modular_join<T: Real>(
+    residues: Residues<'_>,
+    c: MatrixMut<Complex<T>>,
+    alpha: Scalar<Complex<T>>,
+    beta: Scalar<Complex<T>>,
+) {
+    let (alpha, beta) = (alpha.get(), beta.get());
+    join::run::<T, _>(residues, c, |entry| scale_and_add(entry, true, alpha, beta));
+}

@@ -1,0 +1,276 @@
+//! The INT8 products: of magnitudes for the certificate, and of residues for the result.
+//!
+//! Each plane of each batch is one product of the main loop.
+
+use super::{arithmetic, records};
+use crate::dsl::{hopper, pipeline, strip};
+use crate::{MatrixRef, TensorMap, gpu_kernel, gpu_module};
+pub(super) use finish::{HOPPER_CLUSTER, HOPPER_COLS, MOST_TERMS};
+use records::{Extremes, Findings, Frame, Panel, Verdict};
+
+#[gpu_module(uses(arithmetic, hopper, records, strip))]
+mod finish {
+    /// This many products of two bytes of at most 126 fit in an `i32`.
+    pub const MOST_TERMS: usize = 1 << 17;
+    /// This many products of two residues stay below the 0.029·2^32 that `decode` allows.
+    const SHORT_TERMS: usize = 1 << 13;
+
+    /// The columns of a block's tile on Hopper.
+    pub const HOPPER_COLS: usize = 256;
+    /// The blocks of a cluster there.
+    pub const HOPPER_CLUSTER: usize = 2;
+
+    pub fn source(map: TensorMap<i8>) -> hopper::Source<i8, 1> {
+        hopper::Source {
+            maps: [map],
+            along_k: true,
+            batched: true,
+            conjugate: false,
+        }
+    }
+
+    pub fn products(panel: Panel, planes: usize) -> Products {
+        Products {
+            rows: panel.rows,
+            cols: panel.cols,
+            terms: panel.terms,
+            batches: planes * panel.batches,
+        }
+    }
+
+    /// The plane of one of the loop's products, and its batch in the whole output.
+    #[unchecked]
+    unsafe fn plane_and_batch(panel: Panel, product: usize) -> (u32, usize) {
+        let (product, batches) = (product as u32, panel.batches as u32);
+        // The tensor cores may be idle meanwhile, and a division is slow.
+        let plane = if batches == 1 {
+            product
+        } else {
+            product / batches
+        };
+        (plane, panel.batch + (product - plane * batches) as usize)
+    }
+
+    /// Records the least and the greatest sum in each cell of a strip.
+    ///
+    /// # Safety
+    /// `cells` has two planes of cells for each square of `frame`. The whole warp calls this.
+    #[unchecked]
+    pub unsafe fn store_extremes<const COLS: usize>(
+        strip: &Strip<i32, 1, COLS>,
+        frame: Frame,
+        panel: Panel,
+        cells: &mut [Extremes],
+    ) {
+        const FRAGMENTS: usize = CELL[1] / 8;
+        let (plane, batch) = plane_and_batch(panel, strip.corner.batch);
+        for cell in 0..COLS / CELL[1] {
+            let (mut least, mut greatest) = (i32::MAX, i32::MIN);
+            for fragment in 0..FRAGMENTS {
+                for sum in strip.sums[0][cell * FRAGMENTS + fragment] {
+                    (least, greatest) = (least.min(sum), greatest.max(sum));
+                }
+            }
+            let extremes: Extremes = [
+                ptx!("redux.sync.min.s32 {out}, {least}, 0xffffffff;", sm_80),
+                ptx!("redux.sync.max.s32 {out}, {greatest}, 0xffffffff;", sm_80),
+            ];
+            let (row, col) = (strip.corner.row, strip.corner.col + cell * CELL[1]);
+            if warp::lane() == 0 && row < panel.rows && col < panel.cols {
+                let square = frame.square(batch, panel.row + row, panel.col + col);
+                let within = col % SQUARE / CELL[1] * (SQUARE / CELL[0]) + row % SQUARE / CELL[0];
+                cells[(2 * square + plane as usize) * CELLS + within] = extremes;
+            }
+        }
+    }
+
+    /// Whether the square at `corner` is certified.
+    ///
+    /// # Safety
+    /// `findings` are complete, and the corner is in the panel.
+    #[unchecked]
+    pub unsafe fn is_certified(corner: Corner, findings: Findings<'_>, panel: Panel) -> bool {
+        let (_, batch) = plane_and_batch(panel, corner.batch);
+        findings.marks[findings
+            .frame
+            .square(batch, panel.row + corner.row, panel.col + corner.col)]
+            == 0
+    }
+
+    /// Stores the sums of a strip modulo p, times -2^-32, in the form that `decode` reads.
+    ///
+    /// With t = sum / p modulo 2^32, t·p = sum + r·2^32 for just that residue r. So t / 2^32 is
+    /// r / p to within sum / (p·2^32), and one multiplication does all the work.
+    ///
+    /// # Safety
+    /// `results` has the strip's plane.
+    #[unchecked]
+    pub unsafe fn store_residues<const COLS: usize>(
+        strip: &Strip<i32, 1, COLS>,
+        verdict: &Verdict,
+        panel: Panel,
+        results: &mut [[u32; 4]],
+    ) {
+        let Corner {
+            batch: product,
+            row,
+            col,
+        } = strip.corner;
+        let [inverse, factor] = verdict.factors[plane_and_batch(panel, product).0 as usize / 2];
+        // Lanes with the same columns are neighbours, so that the join's warps write whole columns.
+        let seat = warp::lane() % 4 * 8 + warp::lane() / 4;
+        let first = results
+            .as_mut_ptr()
+            .add(panel.chunk(product, row, col) / 16 + seat);
+        let room = if row < panel.rows {
+            panel.cols.saturating_sub(col).min(COLS) as u32
+        } else {
+            0
+        };
+        if panel.terms <= SHORT_TERMS {
+            store_fractions(strip, first, panel.rows, room, |sum| sum as u32 * inverse);
+        } else {
+            // This takes `factor` times p from the sum for every 2^16 in it.
+            store_fractions(strip, first, panel.rows, room, |sum| {
+                sum as u32 * inverse - (sum >> 16) as u32 * factor
+            });
+        }
+    }
+
+    /// Stores the top byte of `fraction` of each sum in the first `cols` columns, from `to` on.
+    unsafe fn store_fractions<const COLS: usize>(
+        strip: &Strip<i32, 1, COLS>,
+        mut to: *mut [u32; 4],
+        rows: usize,
+        cols: u32,
+        fraction: impl Fn(i32) -> u32,
+    ) {
+        for chunk in 0..COLS / CHUNK[1] {
+            // A word has one row of two fragments.
+            let words: [u32; 4] = array::from_fn(|word| {
+                let sum = |i: usize| {
+                    strip.sums[0][4 * chunk + word / 2 * 2 + i / 2][word % 2 * 2 + i % 2]
+                };
+                gather(array::from_fn(|i| fraction(sum(i))), 3)
+            });
+            if ((chunk * CHUNK[1]) as u32) < cols {
+                *to = words;
+            }
+            to = to.add(rows * (CHUNK[1] / 16));
+        }
+    }
+}
+
+/// The certificate's products S and D, by the portable loop.
+///
+/// # Safety
+/// `a` and `b` are two planes of `panel`, and `cells` is that of `finish::store_extremes`.
+#[gpu_kernel(threads = pipeline::THREADS, min_blocks = pipeline::RESIDENT, uses(finish, pipeline, records, strip))]
+pub unsafe fn modular_extremes(
+    [a, b]: [MatrixRef<i8>; 2],
+    frame: Frame,
+    panel: Panel,
+    cells: &mut [Extremes],
+) {
+    pipeline::run(
+        [a],
+        [b],
+        products(panel, 2),
+        [false; 2],
+        |_| true,
+        |strip| store_extremes(strip, frame, panel, cells),
+    );
+}
+
+/// The same by Hopper's loop.
+///
+/// # Safety
+/// That of [`modular_extremes`], with the maps that `hopper::run` needs.
+#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, uses(finish, hopper, records, strip))]
+pub unsafe fn modular_extremes_hopper(
+    [a, b]: [TensorMap<i8>; 2],
+    frame: Frame,
+    panel: Panel,
+    cells: &mut [Extremes],
+) {
+    hopper::run::<i8, 1, HOPPER_COLS, HOPPER_CLUSTER>(
+        source(a),
+        source(b),
+        products(panel, 2),
+        |_| true,
+        |strip| store_extremes(strip, frame, panel, cells),
+    );
+}
+
+/// The products U and V for each modulus in use, by the portable loop.
+///
+/// # Safety
+/// `findings` are complete. `a`, `b` and `results` have the planes of `panel` for the largest choice.
+#[gpu_kernel(threads = pipeline::THREADS, min_blocks = pipeline::RESIDENT, uses(finish, pipeline, records, strip))]
+#[unchecked]
+pub unsafe fn modular_residues(
+    [a, b]: [MatrixRef<i8>; 2],
+    findings: Findings<'_>,
+    panel: Panel,
+    results: &mut [[u32; 4]],
+) {
+    let (verdict, none_refused) = (&findings.verdict[0], findings.verdict[0].refused == 0);
+    pipeline::run(
+        [a],
+        [b],
+        products(panel, 2 * verdict.moduli as usize),
+        [false; 2],
+        |corner| none_refused || is_certified(corner, findings, panel),
+        |strip| store_residues(strip, verdict, panel, results),
+    );
+}
+
+/// The same by Hopper's loop.
+///
+/// # Safety
+/// That of [`modular_residues`], with the maps that `hopper::run` needs.
+#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, uses(finish, hopper, records, strip))]
+#[unchecked]
+pub unsafe fn modular_residues_hopper(
+    [a, b]: [TensorMap<i8>; 2],
+    findings: Findings<'_>,
+    panel: Panel,
+    results: &mut [[u32; 4]],
+) {
+    let (verdict, none_refused) = (&findings.verdict[0], findings.verdict[0].refused == 0);
+    hopper::run::<i8, 1, HOPPER_COLS, HOPPER_CLUSTER>(
+        source(a),
+        source(b),
+        products(panel, 2 * verdict.moduli as usize),
+        |corner| none_refused || is_certified(corner, findings, panel),
+        |strip| store_residues(strip, verdict, panel, results),
+    );
+}
+
+/// Adds the results of a further panel of terms to `totals`.
+///
+/// # Safety
+/// There is a thread along x for every 16 bytes of a plane, and a block along y for each plane of
+/// `totals` and of `results`.
+#[gpu_kernel(threads = 256, uses(arithmetic, records))]
+#[unchecked]
+pub unsafe fn modular_accumulate(
+    verdict: &[Verdict],
+    results: &[[u32; 4]],
+    totals: &mut [[u32; 4]],
+) {
+    let modulus = block::y() as u32 / 2;
+    if modulus < verdict[0].moduli {
+        let p = select(MODULI, modulus);
+        let (index, step) = (
+            block::y() * grid::threads_x() + thread::global_x(),
+            u32::MAX / p,
+        );
+        let (old, new) = (totals[index], results[index]);
+        totals[index] = array::from_fn(|word| {
+            let (old, new) = (decode(old[word], p), decode(new[word], p));
+            let sum = |byte: usize| dot(old, 1 << (8 * byte), dot(new, 1 << (8 * byte), 0));
+            gather(array::from_fn(|byte| sum(byte) * step), 3)
+        });
+    }
+}

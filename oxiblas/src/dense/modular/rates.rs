@@ -1,0 +1,119 @@
+//! What each path costs: pure functions of the shape and the card.
+
+use std::ops::RangeInclusive;
+
+use super::certify::Costs;
+use super::records::{SQUARE, moduli};
+use super::{MainLoop, Sizes};
+use crate::dense::gemm::{Engine, Tile};
+use crate::{Card, Complex, Real};
+
+/// Below these, the certificate's 4·√k is no longer well under the contract's 2k. Above them, its
+/// smallest panel takes more than 2 GiB.
+const TERMS: RangeInclusive<usize> = 64..=1 << 22;
+/// What the further launches of the modular path cost, in seconds.
+const OVERHEAD: f64 = 35e-6;
+/// An input may be refused, so a narrow win is not worth the certificate.
+const MARGIN: f64 = 1.05;
+
+/// What one multiprocessor sustains in a clock, measured on an H100 and scaled to other cards by
+/// their peak rates.
+struct Rates {
+    multiprocessors: f64,
+    /// Real multiply-adds in the native kernel.
+    native: f64,
+    /// In the INT8 loop.
+    int8: f64,
+    /// In plain FP64 instructions.
+    fp64: f64,
+    /// Bytes of global memory.
+    bytes: f64,
+}
+
+impl Rates {
+    fn of<T: Real>(card: &Card, main_loop: MainLoop) -> Self {
+        let fp32 = if card.sm == 80 { 64.0 } else { 128.0 };
+        let fp64 = fp32 / f64::from(card.fp32_to_fp64_ratio);
+        let peak = match Engine::best::<T>(card) {
+            Engine::Fma if size_of::<T>() == 4 => fp32,
+            Engine::Fma => fp64,
+            Engine::Mma | Engine::HopperMma => 2.0 * fp64,
+        };
+        // The cards with fast FP64 are those with large tensor cores and stacked memory.
+        let (int8, bytes) = match (main_loop, Engine::best::<f64>(card)) {
+            (MainLoop::Hopper, _) => (2500.0, 11.0),
+            (MainLoop::Portable, Engine::Fma) => (750.0, 3.5),
+            (MainLoop::Portable, _) => (1400.0, 11.0),
+        };
+        Self {
+            multiprocessors: card.multiprocessors.into(),
+            native: 0.8 * peak,
+            int8,
+            fp64,
+            bytes,
+        }
+    }
+
+    /// In clocks of the whole card.
+    fn costs<T: Real>(&self, [rows, cols, terms, batches]: [f64; 4]) -> Costs {
+        let (area, limbs) = ((SQUARE * SQUARE) as f64, size_of::<T>() as f64 / 4.0 + 1.0);
+        let entry = 2.0 * terms / self.int8 + 4.0 / self.bytes + 2.0 * limbs / self.fp64;
+        Costs {
+            split: (2.0 * (rows + cols) * terms * batches / self.bytes / self.multiprocessors)
+                as f32,
+            square: (area * entry / self.multiprocessors) as f32,
+            wave: (4.0 * area * terms / self.native) as f32,
+            wave_squares: self.multiprocessors as f32,
+        }
+    }
+}
+
+fn padded(
+    Sizes {
+        rows,
+        cols,
+        terms,
+        batches,
+    }: Sizes,
+) -> [f64; 4] {
+    let pad = |size: usize| (size as f64 / SQUARE as f64).ceil() * SQUARE as f64;
+    [pad(rows), pad(cols), pad(terms), batches as f64]
+}
+
+/// What the device weighs to choose the count of moduli.
+pub(super) fn costs<T: Real>(sizes: Sizes, card: &Card, main_loop: MainLoop) -> Costs {
+    Rates::of::<T>(card, main_loop).costs::<T>(padded(sizes))
+}
+
+/// Costs by which the fewest moduli that certify the most squares win.
+pub(super) const FORCED: Costs = Costs {
+    split: 0.0,
+    square: 0.0,
+    wave: 1.0,
+    wave_squares: 1.0,
+};
+
+/// Whether the modular path is the faster on inputs that the fewest moduli certify.
+pub(crate) fn pays<T: Real>(sizes: Sizes, card: &Card, main_loop: MainLoop) -> bool {
+    let rates = Rates::of::<T>(card, main_loop);
+    let padded @ [rows, cols, terms, batches] = padded(sizes);
+    let costs = rates.costs::<T>(padded);
+    // With few squares, some multiprocessors have no tile of the certificate, or of anything.
+    let squares =
+        (rows * cols * batches / (SQUARE * SQUARE) as f64).max(rates.multiprocessors / 8.0);
+    // The certificate is about one more modulus, and two passes read the operands.
+    let count = moduli::<T>(0) as f64 + 1.0;
+    let traffic =
+        (2.0 * (rows + cols) * terms + rows * cols) * batches * size_of::<Complex<T>>() as f64;
+    let modular = OVERHEAD * f64::from(card.clock_khz) * 1e3
+        + traffic / rates.bytes / rates.multiprocessors
+        + count * (f64::from(costs.split) + squares * f64::from(costs.square));
+
+    let (engine, output) = (
+        Engine::best::<T>(card),
+        [sizes.rows, sizes.cols, sizes.batches],
+    );
+    let entries = Tile::best::<T>(engine, output, card).load::<T>(engine, output, card);
+    let native = 4.0 * entries as f64 * sizes.terms as f64 / rates.native;
+    TERMS.contains(&sizes.terms) && modular * MARGIN < native
+}

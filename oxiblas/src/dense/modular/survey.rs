@@ -1,0 +1,172 @@
+//! The first pass: the scale of each line, bounds on what rounding it will change, and its magnitudes.
+
+use super::records::{Bounds, CHOICES, Exponents, Frame, Panel, Verdict};
+use super::{arithmetic, lines, records, tally};
+use crate::{Complex, MatrixRef, Scalar, gpu_kernel, gpu_module};
+pub(super) use sweep::SWEEP;
+
+#[gpu_module(uses(arithmetic, lines, records, tally))]
+mod sweep {
+    use super::lines::RUN;
+
+    /// The threads that share a line.
+    pub const SLOTS: usize = 32;
+    /// The terms that they take at once. The planes of magnitudes are padded to a multiple of it.
+    pub const SWEEP: usize = SLOTS * RUN;
+
+    /// The mean of a line's nonzero parts, in its unit.
+    const MEAN_IN_UNITS: f32 = 12.0;
+    /// Magnitudes are clipped at this, so that the sum of two fits a signed byte.
+    const LARGEST: u32 = 63;
+
+    /// The reciprocal of the unit of a line's magnitudes, or 0 if no nonzero part was seen.
+    ///
+    /// Any unit gives true lower bounds, so a sample does, and the line need be read only once.
+    ///
+    /// # Safety
+    /// All threads of the block call this together, each with its own `line` and `slot`.
+    #[unchecked]
+    pub unsafe fn sample<T: Real>(reader: Reader<T>, terms: usize, line: usize, slot: usize) -> T {
+        const PLACES: usize = 4;
+        let spacing = terms.saturating_sub(SLOTS) / (PLACES - 1);
+        let entries: [Complex<T>; PLACES] =
+            array::from_fn(|place| reader.get(place * spacing + slot));
+        let mut sums = Complex::<T>::ZERO;
+        for entry in entries {
+            sums += Complex::new(
+                entry.l1_norm(),
+                ((entry.re != 0.0) as u32 + (entry.im != 0.0) as u32) as T,
+            );
+        }
+        let partials: &mut [[Complex<T>; GROUP + 1]; SLOTS] = shared::alloc();
+        let found: &mut [T; GROUP] = shared::alloc();
+        partials[slot][line] = sums;
+        block::sync();
+        let Complex {
+            re: length,
+            im: nonzeros,
+        } = warp::sum(partials[warp::lane()][warp::index()]);
+        if warp::lane() == 0 {
+            let per_unit = (MEAN_IN_UNITS as T * nonzeros / length).min(T::MAX);
+            found[warp::index()] = if length > 0.0 { per_unit } else { 0.0 };
+        }
+        block::sync();
+        found[line]
+    }
+
+    /// Stores |re| + |im| at `to` and |re| - |im| a `plane` further, each part rounded down.
+    ///
+    /// # Safety
+    /// Both are aligned runs that may be written.
+    pub unsafe fn store_magnitudes<T: Real>(
+        to: *mut i8,
+        plane: usize,
+        entries: [Complex<T>; RUN],
+        per_unit: T,
+    ) {
+        // A line of zeros has exact entries, which must not be the least of their cells.
+        let least = if per_unit == 0.0 { LARGEST } else { 0 };
+        let magnitude = |part: T| (mul_down(part.abs(), per_unit) as u32).clamp(least, LARGEST);
+        let parts = entries.map(|entry| (magnitude(entry.re), magnitude(entry.im)));
+        store_bytes(to, parts.map(|(re, im)| re + im));
+        store_bytes(to.add(plane), parts.map(|(re, im)| re - im));
+    }
+
+    /// The tally of line `lane % GROUP` in each lane of the first warp.
+    ///
+    /// # Safety
+    /// That of [`sample`].
+    #[unchecked]
+    pub unsafe fn gather_tallies<T: Real>(own: Tally<T>, line: usize, slot: usize) -> Tally<T> {
+        let tallies: &mut [[Tally<T>; GROUP + 1]; SLOTS] = shared::alloc();
+        tallies[slot][line] = own;
+        block::sync();
+        let mut total = Tally::<T>::EMPTY;
+        if warp::index() == 0 {
+            #[unroll(never)]
+            for turn in 0..GROUP {
+                total = total.merge(
+                    tallies[warp::lane() / GROUP + turn * (SLOTS / GROUP)][warp::lane() % GROUP],
+                );
+            }
+            for mask in [GROUP, 2 * GROUP] {
+                total = total.merge(warp::shuffle_xor(total, mask));
+            }
+        }
+        total
+    }
+}
+
+/// Describes a group of lines in each block, writes their two planes of magnitudes, and clears the
+/// verdict's count of arrivals. If alpha is 0, no line is read and all are unfit.
+///
+/// # Safety
+/// The rows of `a` and `b` are the lines of `frame`, and `panel` has all their terms. The grid has
+/// the panel's groups along x and its batches along z. `lines` and `groups` are for the whole frame.
+#[gpu_kernel(
+    T = [f32, f64],
+    threads = GROUP * SLOTS,
+    min_blocks = 16 / size_of::<T>(),
+    uses(lines, records, sweep, tally),
+)]
+#[unchecked]
+pub unsafe fn modular_survey<T: Real>(
+    [a, b]: [MatrixRef<Complex<T>>; 2],
+    alpha: Scalar<Complex<T>>,
+    frame: Frame,
+    panel: Panel,
+    reaches: [f64; CHOICES],
+    exponents: &mut [Exponents],
+    groups: &mut [Bounds],
+    verdict: &mut [Verdict],
+    planes: &mut [i8],
+) {
+    let band = Band::at(a, b, frame, panel, block::x() * GROUP);
+    // A slot has the same terms in either layout, so the sums do too.
+    let (line, slot) = match band.is_along_terms() {
+        true => (warp::index(), warp::lane()),
+        false => (thread::x() % GROUP, thread::x() / GROUP),
+    };
+    let wanted = alpha.get() != Complex::ZERO;
+    let reader = band.reader(line, wanted);
+
+    // Each run is asked for a turn before it is needed.
+    let mut next = reader.run(slot, SLOTS);
+    let per_unit = sample(reader, a.cols(), line, slot);
+    let to = planes
+        .as_mut_ptr()
+        .add(band.place + line * panel.terms + slot * RUN);
+    let mut tally = Tally::<T>::EMPTY;
+    for start in (0..panel.terms).step_by(SWEEP) {
+        let entries = next;
+        next = reader.run(start + SWEEP + slot, SLOTS);
+        for entry in entries {
+            tally.include(entry);
+        }
+        store_magnitudes(to.add(start), panel.operand_bytes(), entries, per_unit);
+    }
+
+    let units: &mut [T; GROUP] = shared::alloc();
+    if slot == 0 {
+        units[line] = per_unit;
+    }
+    let tally = gather_tallies(tally, line, slot);
+    if warp::index() == 0 {
+        let (line, per_unit) = (warp::lane() % GROUP, units[warp::lane() % GROUP] as f64);
+        let (scales, bounds) = if wanted {
+            tally.describe(reaches, per_unit, a.cols())
+        } else {
+            blank(false)
+        };
+        let bounds = widest(bounds, GROUP);
+        if warp::lane() < GROUP {
+            exponents[band.number + line] = scales;
+        }
+        if warp::lane() == 0 {
+            groups[band.number / GROUP] = bounds;
+            if block::index() == 0 {
+                verdict[0].arrivals = 0;
+            }
+        }
+    }
+}
