@@ -45,8 +45,14 @@ pub mod strip {
     /// No count is 0.
     #[unchecked]
     pub unsafe fn locate(tile: usize, down: usize, across: usize, band: usize) -> Corner {
-        // A 64-bit remainder would cost as much again as the quotient.
-        let divide = |n: usize, by: usize| (n / by, n - n / by * by);
+        // A 64-bit division takes three times as long, and a remainder as much again.
+        let divide = |n: usize, by: usize| {
+            let quotient = match (n | by) >> 32 {
+                0 => (n as u32 / by as u32) as usize,
+                _ => n / by,
+            };
+            (quotient, n - quotient * by)
+        };
         let (batch, within) = divide(tile, down * across);
         let (bands, within) = divide(within, band * across);
         let (col, below) = divide(within, (down - bands * band).min(band));
