@@ -1,9 +1,11 @@
 //! Dispatch, reports, graphs, and outputs that the two paths share.
 
-use oxiblas::dense::gemm::{self, MARK_SIZE, Report};
+use oxiblas::dense::gemm::{self, Engine, MARK_SIZE, Report};
 use oxiblas::dense::modular;
-use oxiblas::{Buffer, Complex, Complex32, Device, Gemm, Layout, Matrix, Real, Result};
-use oxiblas_suite::operand::Batching;
+use oxiblas::{
+    Buffer, Complex, Complex32, Device, Error, Gemm, Layout, Matrix, Real, Result, gpu_epilogue,
+};
+use oxiblas_suite::operand::{Batching, indices};
 
 use crate::harness::{Path, Product, Route, Storage, device};
 
@@ -32,6 +34,60 @@ fn refused_and_certified_squares_make_one_output<T: Real>() -> Result<()> {
     let (_, outcome) = product.run_reporting::<T>(paths[0], storages[0])?;
     assert_eq!((outcome.squares, outcome.refused), (12, 2));
     product.check_on::<T>(&paths, &storages)
+}
+
+/// Writes each entry's position and product, and counts its calls.
+#[gpu_epilogue]
+fn traced(entry: Entry<Complex32, [f32; 4]>) -> [f32; 4] {
+    let calls = entry.old()[3] + 1.0;
+    [entry.row as f32, entry.col as f32, entry.product.re, calls]
+}
+
+#[test]
+fn an_epilogue_runs_once_for_each_entry_whichever_kernel_has_it() -> Result<()> {
+    let (rows, cols, stream) = (MARK_SIZE + 5, 2 * MARK_SIZE + 3, device().new_stream()?);
+    let value = |line: usize| {
+        if line == 2 * MARK_SIZE {
+            f32::INFINITY
+        } else {
+            line as f32 + 1.0
+        }
+    };
+    let line = |len| Vec::from_iter((0..len).map(|line| Complex32::from(value(line))));
+    let a = Matrix::from_slice(&stream, &line(rows), rows, 1, Layout::ColMajor)?;
+    let b = Matrix::from_slice(&stream, &line(cols), 1, cols, Layout::ColMajor)?;
+    let report = Report::new(&stream)?;
+    for path in Path::modular(device()) {
+        for layout in [Layout::ColMajor, Layout::RowMajor] {
+            let mut c = Matrix::zeros(&stream, rows, cols, layout)?;
+            let product = path.gemm(a.view(), b.view()).on(&stream).report(&report);
+            product.run_with(traced::with(), c.view_mut())?;
+            let (outcome, found) = (report.read()?, c.to_vec()?);
+            assert_eq!((outcome.squares, outcome.refused), (6, 2));
+            for [row, col, _] in indices([rows, cols, 1]) {
+                let expected = [row as f32, col as f32, value(row) * value(col), 1.0];
+                assert_eq!(found[c.view().shape().offset_of(row, col, 0)], expected);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_native_kernel_that_cannot_run_is_refused_before_anything_is_written() -> Result<()> {
+    let (device, one) = (Device::simulator_as(80), Complex::<f64>::ONE);
+    let a = Matrix::from_slice(&device, &[one; 4], 2, 2, Layout::ColMajor)?;
+    let mut c = Matrix::from_slice(&device, &[one; 4], 2, 2, Layout::ColMajor)?;
+    let product = Gemm::new(a.view(), a.view()).path(gemm::Path::Modular);
+    let outcome = product
+        .engine(Engine::HopperMma)
+        .run(one, one, c.view_mut());
+    assert!(
+        matches!(outcome, Err(Error::Architecture { .. })),
+        "{outcome:?}"
+    );
+    assert_eq!(c.to_vec()?, [one; 4]);
+    Ok(())
 }
 
 fn dispatch_follows_the_shape_and_the_card<T: Real>() -> Result<()> {
