@@ -3,3 +3,25 @@
 pub mod gemm;
 pub mod modular;
 pub mod planar;
+
+use crate::{Error, Result, Shape};
+
+/// Checks that A·B has `[rows, cols, batches]`. An operand of one matrix serves every batch.
+fn check_product(
+    operation: &'static str,
+    a: Shape,
+    b: Shape,
+    [rows, cols, batches]: [usize; 3],
+) -> Result<()> {
+    let equal = |left, right| Error::check_equal(operation, left, right);
+    equal(("the columns of a", a.cols), ("the rows of b", b.rows))?;
+    equal(("the rows of a", a.rows), ("the rows of c", rows))?;
+    equal(("the columns of b", b.cols), ("the columns of c", cols))?;
+    [
+        ("the batches of a", a.batches),
+        ("the batches of b", b.batches),
+    ]
+    .into_iter()
+    .filter(|&(_, count)| count != 1)
+    .try_for_each(|operand| equal(operand, ("the batches of c", batches)))
+}

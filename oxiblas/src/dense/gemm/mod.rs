@@ -213,27 +213,12 @@ impl<'a, T: Real> Gemm<'a, T> {
     }
 
     /// The operands with the batches of an `output` of `[rows, cols, batches]`, if all sizes agree.
-    fn operands(self, [rows, cols, batches]: [usize; 3]) -> Result<[MatrixRef<'a, Complex<T>>; 2]> {
-        let equal = |left, right| Error::check_equal(OPERATION, left, right);
-        equal(
-            ("the columns of a", self.a.cols()),
-            ("the rows of b", self.b.rows()),
-        )?;
-        equal(("the rows of a", self.a.rows()), ("the rows of c", rows))?;
-        equal(
-            ("the columns of b", self.b.cols()),
-            ("the columns of c", cols),
-        )?;
-        let spread = |name, matrix: MatrixRef<'a, Complex<T>>| {
-            if matrix.batches() != 1 {
-                equal((name, matrix.batches()), ("the batches of c", batches))?;
-            }
-            matrix.broadcast(batches)
-        };
-        Ok([
-            spread("the batches of a", self.a)?,
-            spread("the batches of b", self.b)?,
-        ])
+    fn operands(
+        self,
+        output @ [.., batches]: [usize; 3],
+    ) -> Result<[MatrixRef<'a, Complex<T>>; 2]> {
+        super::check_product(OPERATION, self.a.shape(), self.b.shape(), output)?;
+        Ok([self.a.broadcast(batches)?, self.b.broadcast(batches)?])
     }
 
     /// Validates, and starts the kernels of one path. If `alpha` is 0 they read no operand.

@@ -8,16 +8,21 @@ use crate::launch::Launch;
 use crate::memory::planar::{Optional, optional_planes};
 use crate::{
     AsStream, Complex, Error, Grid, Layout, MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result,
-    Shape, bf16, f16,
+    Shape,
 };
 
 /// The type of a real or imaginary part: `f16`, `bf16`, `f32` or `f64`.
-pub trait Part: Pod {}
+pub trait Part: Pod + sealed::Sealed {}
 
-impl Part for f16 {}
-impl Part for bf16 {}
-impl Part for f32 {}
-impl Part for f64 {}
+impl<T: Pod + sealed::Sealed> Part for T {}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for crate::f16 {}
+    impl Sealed for crate::bf16 {}
+    impl Sealed for f32 {}
+    impl Sealed for f64 {}
+}
 
 /// What [`convert`] reads. Either kind of view turns into it.
 #[derive(Clone, Copy, Debug)]

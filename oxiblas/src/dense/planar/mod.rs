@@ -25,7 +25,7 @@ pub use product_file::planar_product;
 
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
-use crate::{AsStream, Complex32, Epilogue, Error, Layout, PlanarRef, Result, Scalar, Stream};
+use crate::{AsStream, Complex32, Epilogue, Layout, PlanarRef, Result, Scalar, Stream};
 
 const OPERATION: &str = "planar::gemm";
 
@@ -145,20 +145,14 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
     }
 
     /// A and the transpose of B with the batches of an output of this size, if all sizes agree.
-    fn lines(self, [rows, cols, batches]: [usize; 3]) -> Result<[PlanarRef<'a, E>; 2]> {
+    fn lines(self, output @ [.., batches]: [usize; 3]) -> Result<[PlanarRef<'a, E>; 2]> {
         let Self { a, b, .. } = self;
-        let equal = |left, right| Error::check_equal(OPERATION, left, right);
-        equal(("the columns of a", a.cols()), ("the rows of b", b.rows()))?;
-        equal(("the rows of a", a.rows()), ("the rows of c", rows))?;
-        equal(("the columns of b", b.cols()), ("the columns of c", cols))?;
-        for operand in [
-            ("the batches of a", a.batches()),
-            ("the batches of b", b.batches()),
-        ] {
-            if operand.1 != 1 {
-                equal(operand, ("the batches of c", batches))?;
-            }
-        }
+        super::check_product(
+            OPERATION,
+            a.planes()[0].shape(),
+            b.planes()[0].shape(),
+            output,
+        )?;
         Ok([a.broadcast(batches)?, b.broadcast(batches)?.transpose()])
     }
 
