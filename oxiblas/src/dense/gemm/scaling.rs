@@ -10,10 +10,18 @@ pub mod scaling {
         alpha: Complex<T>,
         beta: Complex<T>,
     ) -> Complex<T> {
-        scale_and_add_all([entry.product], || [entry.old()], has_terms, alpha, beta)[0]
+        let scaled = || times(alpha, [entry.product])[0];
+        let kept = || times(beta, [entry.old()])[0];
+        match (has_terms, beta != Complex::ZERO) {
+            (true, true) => scaled() + kept(),
+            (true, false) => scaled(),
+            (false, true) => kept(),
+            (false, false) => Complex::ZERO,
+        }
     }
 
-    /// The same for several entries, with one set of branches.
+    /// The same for several entries, with each multiplication and `old` compiled once. This form
+    /// makes the FMA kernels spill.
     pub fn scale_and_add_all<T: Real, const N: usize>(
         products: [Complex<T>; N],
         old: impl Fn() -> [Complex<T>; N],
@@ -21,13 +29,6 @@ pub mod scaling {
         alpha: Complex<T>,
         beta: Complex<T>,
     ) -> [Complex<T>; N] {
-        // Multiplying by 1 would turn an infinite part into NaN.
-        let times = |factor: Complex<T>, mut entries: [Complex<T>; N]| {
-            if factor != Complex::ONE {
-                entries = entries.map(|z| factor * z);
-            }
-            entries
-        };
         let mut sums = times(alpha, products);
         if beta != Complex::ZERO {
             let kept = times(beta, old());
@@ -42,5 +43,16 @@ pub mod scaling {
             sums = [Complex::ZERO; N];
         }
         sums
+    }
+
+    /// Multiplying by 1 would turn an infinite part into NaN.
+    fn times<T: Real, const N: usize>(
+        factor: Complex<T>,
+        mut entries: [Complex<T>; N],
+    ) -> [Complex<T>; N] {
+        if factor != Complex::ONE {
+            entries = entries.map(|z| factor * z);
+        }
+        entries
     }
 }
