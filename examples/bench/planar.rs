@@ -14,10 +14,11 @@ use crate::planar_vendor::{Product, routines};
 use crate::report::Measurement;
 use crate::timing::{Call, Unit, time_in_turn};
 
-const ENGINES: [(&str, Engine); 3] = [
+const ENGINES: [(&str, Engine); 4] = [
     ("mma", Engine::Mma),
     ("large", Engine::WgmmaLarge),
     ("small", Engine::WgmmaSmall),
+    ("narrow", Engine::WgmmaNarrow),
 ];
 
 pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {

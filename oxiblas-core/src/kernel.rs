@@ -15,6 +15,8 @@ pub struct Kernel {
     pub block: [u32; 3],
     /// The blocks of a cluster along x, y and z, as the PTX requires them; 1 without clusters.
     pub cluster: [u32; 3],
+    /// Whether it begins by waiting for the stream's previous kernel, and so may be launched early.
+    pub early_start: bool,
     /// The dynamic shared memory of a block.
     pub shared_bytes: u32,
     /// The arguments, in the order of the Rust signature.

@@ -32,6 +32,7 @@ use expand::Kind;
 /// | `threads = n` or `[x, y, z]` | The block; 256 by default. |
 /// | `min_blocks = n` | Leaves registers for `n` blocks on a multiprocessor. |
 /// | `cluster = n` | Groups blocks into clusters (sm_90). |
+/// | `early_start` | Hides its launch behind the previous kernel (sm_90). |
 /// | `uses(path, ..)` | The [`macro@gpu_module`]s that it uses. |
 ///
 /// The function's name becomes a type. Without generics it has `PTX` and `launch`; with them, a

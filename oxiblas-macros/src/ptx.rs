@@ -88,6 +88,12 @@ impl Printer<'_> {
                 kernel.local.align, kernel.local.bytes
             ));
         }
+        if kernel.block.early_start {
+            locals.extend([
+                "griddepcontrol.wait;".into(),
+                "griddepcontrol.launch_dependents;".into(),
+            ]);
+        }
         if !kernel.checks.is_empty() {
             params.push("\n    .param .u64 $fault".into());
             locals.extend([

@@ -1,6 +1,7 @@
 //! Hopper's instructions and main loop, from a user's kernels.
 
 mod copies;
+mod early_start;
 mod main_loop;
 
 use oxiblas::{Device, Result};

@@ -80,7 +80,8 @@ fn the_engine_follows_the_card_and_the_shape() -> Result<()> {
     let (hopper, ampere) = (Device::simulator_as(90), Device::simulator_as(80));
     let best = |output, terms, device: &Device| Engine::best(output, terms, device.card());
     assert_eq!(best([8192, 8192, 1], 100, &hopper), Engine::WgmmaLarge);
-    assert_eq!(best([512, 512, 1], 100, &hopper), Engine::WgmmaSmall);
+    assert_eq!(best([1024, 1024, 1], 100, &hopper), Engine::WgmmaSmall);
+    assert_eq!(best([512, 512, 1], 100, &hopper), Engine::WgmmaNarrow);
     assert_eq!(best([128, 128, 1000], 100, &hopper), Engine::WgmmaSmall);
     assert_eq!(best([1 << 31, 1, 1], 1, &hopper), Engine::Mma);
     assert_eq!(best([8192, 8192, 1], 100, &ampere), Engine::Mma);

@@ -42,6 +42,7 @@ pub const BROKEN: Kernel = Kernel {
     },
     block: [32, 1, 1],
     cluster: [1, 1, 1],
+    early_start: false,
     shared_bytes: 0,
     params: &[],
     checked: false,

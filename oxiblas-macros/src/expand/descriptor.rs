@@ -19,7 +19,7 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
         let (name, end, element_size) = (&param.name, param.end, param.element_size);
         quote!(Param { name: #name, end: #end, element_size: #element_size })
     });
-    let cluster = kernel.block.cluster;
+    let (cluster, early_start) = (kernel.block.cluster, kernel.block.early_start);
     let checked = !kernel.checks.is_empty();
     let checks = kernel.checks.iter().map(|&(kind, span)| {
         let (kind, (file, line)) = (format_ident!("{}", format!("{kind:?}")), position(span));
@@ -40,6 +40,7 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
             arch: Arch { sm: #sm, exact: #exact },
             block: [#(#block),*],
             cluster: [#cluster, 1, 1],
+            early_start: #early_start,
             shared_bytes: #shared_bytes,
             params: &[#(#params),*],
             checked: #checked,

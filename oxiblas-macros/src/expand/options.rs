@@ -20,6 +20,7 @@ pub struct Options {
     pub uses: Vec<Path>,
     /// The input types of the planar products that an epilogue is compiled into.
     pub planar: Option<TokenStream>,
+    pub early_start: bool,
     pub track_caller: bool,
     pub device_only: bool,
 }
@@ -51,6 +52,10 @@ impl Options {
                         &content,
                         Path::parse_mod_style,
                     )?);
+                return Ok(());
+            }
+            ("early_start", Kind::Kernel) => {
+                self.early_start = true;
                 return Ok(());
             }
             ("track_caller", Kind::Module) => {

@@ -94,6 +94,7 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
         options.threads = Some(parse_quote_spanned!(name.span()=> ENGINE.threads()));
         options.min_blocks = Some(parse_quote_spanned!(name.span()=> ENGINE.resident()));
         options.cluster = Some(parse_quote_spanned!(name.span()=> ENGINE.cluster()));
+        options.early_start = !suffix.is_empty();
         let (interface, error) =
             kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
         kernels.items.extend(interface.variants());
@@ -112,7 +113,8 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
     let portable = compile("", quote!(Views), quote!(planar_product::Engine::Mma))?;
     let engines = quote!(
         planar_product::Engine::WgmmaLarge,
-        planar_product::Engine::WgmmaSmall
+        planar_product::Engine::WgmmaSmall,
+        planar_product::Engine::WgmmaNarrow
     );
     let hopper = compile("_hopper", quote!(Maps), engines)?;
     let finder = quote! {

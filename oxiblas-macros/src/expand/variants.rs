@@ -270,5 +270,6 @@ pub fn block<'a>(
         threads,
         resident,
         cluster,
+        early_start: options.early_start,
     })
 }

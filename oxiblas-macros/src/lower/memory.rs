@@ -128,7 +128,8 @@ impl Lowerer<'_, '_> {
                 space: pointer.space,
                 element: chunk.element,
                 offset,
-                read_only: pointer.read_only,
+                // Memory is constant only once the previous kernel is done, and ptxas moves such loads freely.
+                read_only: pointer.read_only && self.block.is_none_or(|block| !block.early_start),
             },
         )
     }

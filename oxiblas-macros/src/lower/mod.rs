@@ -46,6 +46,8 @@ pub struct Block {
     pub resident: Option<u32>,
     /// The blocks of a cluster, along x.
     pub cluster: u32,
+    /// Blocks may be placed while the stream's previous kernel still runs, and then wait for it.
+    pub early_start: bool,
 }
 
 /// The shared or local memory of a kernel.
@@ -230,7 +232,7 @@ pub fn kernel(
             checks,
             ..
         } = lowerer;
-        let arch = if block.cluster > 1 {
+        let arch = if block.cluster > 1 || block.early_start {
             arch.max(Arch::Sm90)
         } else {
             arch

@@ -62,7 +62,7 @@ pub mod hopper {
     #[device_only]
     struct Stage<const PLANES: usize, const COLS: usize> {
         a: [[wgmma::TileBox; TILE_ROWS / wgmma::BOX_LINES]; PLANES],
-        b: [[wgmma::TileBox; COLS / wgmma::BOX_LINES]; PLANES],
+        b: [[wgmma::TileBox; COLS.div_ceil(wgmma::BOX_LINES)]; PLANES],
     }
 
     /// The stages, and one role's position among them.
@@ -140,8 +140,7 @@ pub mod hopper {
                         b.coordinates(corner.batch, corner.col + index * wgmma::BOX_LINES, term);
                     if CLUSTER == 1 {
                         tma::load(to, b.maps[plane], from, full);
-                    } else if (plane * COLS / wgmma::BOX_LINES + index) % CLUSTER == cluster::rank()
-                    {
+                    } else if (plane * stage.b[0].len() + index) % CLUSTER == cluster::rank() {
                         tma::multicast(to, b.maps[plane], from, full, CLUSTER);
                     }
                 }
@@ -245,7 +244,7 @@ pub mod hopper {
     /// Multiplies A and B, of `i8`, `f16` or `bf16`, and hands the sums to `finish`.
     ///
     /// One plane is a real matrix, and two are the parts of a complex one. A block's tile has
-    /// `COLS` columns: 64, 128, or with one plane 256. `CLUSTER` is 1 or 2. A cluster skips its
+    /// `COLS` columns: 32, 64, 128, or with one plane 256. `CLUSTER` is 1 or 2. A cluster skips its
     /// tiles unless one of their squares is `wanted`. Whole warps call `finish` for each strip of
     /// the others, also for those outside the output, and may not use block barriers in it.
     /// The loop is compiled for each value of the sources' flags that is not a constant.
@@ -269,8 +268,8 @@ pub mod hopper {
     ) {
         const {
             assert!(
-                COLS % 64 == 0 && PLANES * COLS <= 256,
-                "a tile has 64, 128 or 256 / PLANES columns"
+                COLS.is_power_of_two() && COLS >= 32 && PLANES * COLS <= 256,
+                "a tile has 32, 64, 128 or 256 / PLANES columns"
             )
         };
         let depth = wgmma::BOX_DEPTH / size_of::<E>();

@@ -94,6 +94,7 @@ fn operation(d: &mut Decoder) -> Decoded<Op> {
         "bar" | "barrier" => sync::barrier(d),
         "mbarrier" => mbarrier::mbarrier(d),
         "wgmma" => warpgroup::warpgroup(d),
+        "griddepcontrol" => warpgroup::order_launches(d),
         "setmaxnreg" => warpgroup::set_register_limit(d),
         "elect" => exchange::elect(d),
         "shfl" => exchange::shuffle(d),

@@ -42,6 +42,13 @@ pub fn set_register_limit(d: &mut Decoder) -> Decoded<Op> {
     }
 }
 
+/// `griddepcontrol`. Launches never overlap here, so there is nothing to wait for.
+pub fn order_launches(d: &mut Decoder) -> Decoded<Op> {
+    d.require_sm(90)?;
+    d.required(&["wait", "launch_dependents"])?;
+    Ok(Op::nothing())
+}
+
 fn product(d: &mut Decoder) -> Decoded<WarpgroupProduct> {
     let shape = |name: &str| {
         let (n, k) = name.strip_prefix("m64n")?.split_once('k')?;

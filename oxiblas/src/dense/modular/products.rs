@@ -186,7 +186,7 @@ pub unsafe fn modular_extremes(
 ///
 /// # Safety
 /// That of [`modular_extremes`], with the maps that `hopper::run` needs.
-#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, uses(finish, hopper, records, strip))]
+#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
 pub unsafe fn modular_extremes_hopper(
     [a, b]: [TensorMap<i8>; 2],
     frame: Frame,
@@ -229,7 +229,7 @@ pub unsafe fn modular_residues(
 ///
 /// # Safety
 /// That of [`modular_residues`], with the maps that `hopper::run` needs.
-#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, uses(finish, hopper, records, strip))]
+#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
 #[unchecked]
 pub unsafe fn modular_residues_hopper(
     [a, b]: [TensorMap<i8>; 2],

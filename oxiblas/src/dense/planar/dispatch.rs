@@ -9,18 +9,27 @@ use crate::{Card, Error, Grid, bf16};
 /// Tensor maps have 32-bit coordinates, which a tile may pass the last entry by.
 const MOST_FOR_MAPS: usize = 1 << 30;
 
-/// What an entry of a small tile costs, in hundredths of one of a large tile.
-const SMALL_TILE_COST: u128 = 125;
+/// What a column of each of Hopper's tiles costs, in hundredths of one of a large tile.
+const COSTS: [(Engine, u128); 3] = [
+    (Engine::WgmmaLarge, 100),
+    (Engine::WgmmaSmall, 125),
+    (Engine::WgmmaNarrow, 200),
+];
 
 impl Engine {
     /// Every engine.
-    pub const ALL: [Self; 3] = [Self::Mma, Self::WgmmaLarge, Self::WgmmaSmall];
+    pub const ALL: [Self; 4] = [
+        Self::Mma,
+        Self::WgmmaLarge,
+        Self::WgmmaSmall,
+        Self::WgmmaNarrow,
+    ];
 
     /// Whether this card runs it.
     pub fn supports(self, card: &Card) -> bool {
         match self {
             Self::Mma => card.sm >= 80,
-            Self::WgmmaLarge | Self::WgmmaSmall => card.sm == 90,
+            Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => card.sm == 90,
         }
     }
 
@@ -41,11 +50,10 @@ impl Engine {
                 rows.div_ceil(hopper::TILE_ROWS as u128 * cluster) * cols.div_ceil(width) * batches;
             tiles.div_ceil(u128::from(card.multiprocessors) / cluster) * width
         };
-        if load(Self::WgmmaSmall) * SMALL_TILE_COST < load(Self::WgmmaLarge) * 100 {
-            Self::WgmmaSmall
-        } else {
-            Self::WgmmaLarge
-        }
+        let cheapest = COSTS
+            .into_iter()
+            .min_by_key(|&(engine, cost)| load(engine) * cost);
+        cheapest.map_or(Self::Mma, |(engine, _)| engine)
     }
 
     pub(super) fn grid(self, output @ [rows, cols, batches]: [usize; 3], card: &Card) -> Grid {

@@ -39,7 +39,8 @@ pub unsafe fn planar_gemm<E>(
 /// With Hopper's.
 #[gpu_kernel(
     E = [f16, bf16],
-    ENGINE = [Engine::WgmmaLarge, Engine::WgmmaSmall],
+    ENGINE = [Engine::WgmmaLarge, Engine::WgmmaSmall, Engine::WgmmaNarrow],
+    early_start,
     threads = ENGINE.threads(),
     min_blocks = ENGINE.resident(),
     cluster = ENGINE.cluster(),

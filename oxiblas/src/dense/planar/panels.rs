@@ -23,7 +23,7 @@ impl<'a, E: Half> Lines<'a, E> {
     pub fn new(matrix: PlanarRef<'a, E>, engine: Engine) -> Self {
         let in_place = match engine {
             Engine::Mma => matrix.cols() == 0 || matrix.is_aligned_to(ALIGNMENT),
-            Engine::WgmmaLarge | Engine::WgmmaSmall => {
+            Engine::WgmmaLarge | Engine::WgmmaSmall | Engine::WgmmaNarrow => {
                 // Both planes are read with one batch coordinate.
                 let [re, im] = matrix.planes().map(|plane| plane.shape().batch_stride == 0);
                 re == im && matrix.planes().iter().all(TensorMap::accepts)

@@ -19,6 +19,8 @@ pub mod planar_product {
         /// The same on single tiles of 128 × 64, for outputs that large ones would not spread over
         /// the card.
         WgmmaSmall,
+        /// The same on tiles of 128 × 32, where even small ones leave half the card idle.
+        WgmmaNarrow,
     }
 
     impl Engine {
@@ -28,6 +30,7 @@ pub mod planar_product {
                 Self::Mma => pipeline::tile_cols(2),
                 Self::WgmmaLarge => 128,
                 Self::WgmmaSmall => 64,
+                Self::WgmmaNarrow => 32,
             }
         }
 
@@ -35,7 +38,7 @@ pub mod planar_product {
         pub const fn cluster(self) -> usize {
             match self {
                 Self::WgmmaLarge => 2,
-                Self::Mma | Self::WgmmaSmall => 1,
+                Self::Mma | Self::WgmmaSmall | Self::WgmmaNarrow => 1,
             }
         }
 
@@ -43,7 +46,7 @@ pub mod planar_product {
         pub const fn threads(self) -> usize {
             match self {
                 Self::Mma => pipeline::THREADS,
-                Self::WgmmaLarge | Self::WgmmaSmall => hopper::THREADS,
+                Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => hopper::THREADS,
             }
         }
 
@@ -51,7 +54,7 @@ pub mod planar_product {
         pub const fn resident(self) -> usize {
             match self {
                 Self::Mma => pipeline::RESIDENT,
-                Self::WgmmaLarge | Self::WgmmaSmall => 1,
+                Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => 1,
             }
         }
     }

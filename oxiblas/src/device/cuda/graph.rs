@@ -24,7 +24,8 @@ impl Graph {
     /// Builds the graph for the device of `stream`, which must have loaded the kernels.
     pub fn new(stream: &Stream, commands: &[Command<'_>]) -> Result<Self> {
         // On a stream of its own, the capture cannot pick up other threads' work.
-        let private = Stream::new(stream.gpu.clone())?;
+        let mut private = Stream::new(stream.gpu.clone())?;
+        private.captures = true;
         let on = private.bind()?;
         let capturing = lock(&CAPTURE);
         // SAFETY: the stream is live. The relaxed mode puts no limits on other threads.

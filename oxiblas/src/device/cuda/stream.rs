@@ -24,6 +24,8 @@ const PARAM_BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
 pub(crate) struct Stream {
     pub(super) gpu: Arc<Gpu>,
     handle: sys::CUstream,
+    /// It records a graph, in which drivers before CUDA 12.3 cannot overlap launches.
+    pub(super) captures: bool,
 }
 
 // SAFETY: the driver's streams may be used from any thread.
@@ -35,7 +37,11 @@ impl Stream {
     pub(super) fn new(gpu: Arc<Gpu>) -> Result<Self> {
         gpu.bind()?;
         let handle = result::stream::create(StreamKind::NonBlocking).or_fail("create a stream")?;
-        Ok(Self { gpu, handle })
+        Ok(Self {
+            gpu,
+            handle,
+            captures: false,
+        })
     }
 
     /// The handle, with its context made current on this thread.
@@ -95,11 +101,31 @@ impl Stream {
         let ([gx, gy, gz], [bx, by, bz]) = (launch.blocks, launch.kernel.block);
         let (function, shared) = (module.function, launch.kernel.shared_bytes);
         // SAFETY: the cache keeps the function loaded, the driver copies the parameters before it
-        // returns, and the caller answers for what they point to.
+        // returns, and the caller answers for what they point to. Zeros are a valid attribute.
         unsafe {
-            sys::cuLaunchKernel(
-                function, gx, gy, gz, bx, by, bz, shared, on, unpacked, extra,
-            )
+            if launch.kernel.early_start && !self.captures {
+                let mut overlap: sys::CUlaunchAttribute = std::mem::zeroed();
+                overlap.id =
+                    sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+                overlap.value.programmaticStreamSerializationAllowed = 1;
+                let config = sys::CUlaunchConfig {
+                    gridDimX: gx,
+                    gridDimY: gy,
+                    gridDimZ: gz,
+                    blockDimX: bx,
+                    blockDimY: by,
+                    blockDimZ: bz,
+                    sharedMemBytes: shared,
+                    hStream: on,
+                    attrs: &raw mut overlap,
+                    numAttrs: 1,
+                };
+                sys::cuLaunchKernelEx(&config, function, unpacked, extra)
+            } else {
+                sys::cuLaunchKernel(
+                    function, gx, gy, gz, bx, by, bz, shared, on, unpacked, extra,
+                )
+            }
         }
         .or_fail("launch a kernel")
     }

@@ -1,0 +1,31 @@
+//! Kernels that are launched before the previous one has ended.
+
+use oxiblas::{AsStream, Buffer, Grid, Result, gpu_kernel};
+
+/// Each entry depends on one that a distant block wrote in the launch before.
+#[gpu_kernel(early_start)]
+fn reverse_and_count(from: &[u32], to: &mut [u32]) {
+    let i = thread::global_x();
+    to[i] = from[from.len() - 1 - i] + 1;
+}
+
+#[test]
+fn each_sees_all_that_the_previous_one_wrote() -> Result<()> {
+    let (device, len, rounds) = (crate::hopper()?, 1 << 14, 50);
+    let mut x = Buffer::from_slice(&device, &(0..len as u32).collect::<Vec<_>>())?;
+    let mut y = Buffer::zeros(&device, len)?;
+    let mut chain = |stream: &oxiblas::Stream| {
+        (0..rounds).try_for_each(|_| {
+            reverse_and_count::launch(stream, Grid::covering(len), &x, &mut y)?;
+            reverse_and_count::launch(stream, Grid::covering(len), &y, &mut x)
+        })
+    };
+    chain(device.as_stream())?;
+    device.as_stream().capture(chain)?.launch()?;
+    assert!(
+        x.to_vec()?
+            .into_iter()
+            .eq(4 * rounds..4 * rounds + len as u32)
+    );
+    Ok(())
+}
