@@ -16,7 +16,11 @@ mod scaled {
         let [alpha, beta] = scalars.map(|scalar| scalar.get());
         let has_terms = alpha != Complex::ZERO && operands.products.terms > 0;
         operands.multiply::<ENGINE, _>(c, has_terms, |entries| {
-            scale_and_add_all(entries.sums, || entries.old(), has_terms, alpha, beta)
+            let old = || {
+                entries.prefetch_strip();
+                entries.old()
+            };
+            scale_and_add_all(entries.sums, old, has_terms, alpha, beta)
         });
     }
 }

@@ -34,6 +34,8 @@ pub mod output {
         wide: bool,
         /// How many of them the output has.
         count: u32,
+        /// In the first slab of a whole strip, the strip's columns, and otherwise 0.
+        cols_ahead: u32,
         first: Corner,
         /// The addresses of the matrix's planes, and the elements from there to the first entry.
         planes: [usize; 2],
@@ -46,6 +48,30 @@ pub mod output {
         pub fn old(self) -> [O; HEIGHT] {
             // SAFETY: `Output::write` hands out only entries that are this lane's.
             unsafe { O::load_entries(self) }
+        }
+
+        /// Starts bringing the old values of the whole strip into the L2 cache. With so few warps,
+        /// each slab would otherwise wait for memory in turn.
+        pub fn prefetch_strip(self) {
+            let bytes = if self.output.single[0].batches() > 0 {
+                4
+            } else {
+                2
+            };
+            // A lane takes one row of one plane.
+            let (plane, row) = (warp::lane() / (2 * HEIGHT), warp::lane() % (2 * HEIGHT));
+            let own = warp::lane() / 8 * self.output.pitch + warp::lane() % 8 * RUN;
+            let start = if plane == 0 {
+                self.planes[0]
+            } else {
+                self.planes[1]
+            };
+            let first = start + (self.offset - own + row * self.output.pitch) * bytes;
+            for step in 0..self.cols_ahead * bytes as u32 / 128 {
+                let address = first + 128 * step as usize;
+                // SAFETY: it only warms a cache, with entries of the output.
+                unsafe { ptx!("prefetch.global.L2 [{address}];") }
+            }
         }
 
         /// `epilogue` of each entry that exists. The loads of old values are dropped if it uses none.
@@ -227,6 +253,7 @@ pub mod output {
                             sums: array::from_fn(|i| Complex::new(re[i], im[i])),
                             wide,
                             count: if wide { HEIGHT as u32 } else { rows - down },
+                            cols_ahead: if wide && index == 0 { COLS as u32 } else { 0 },
                             first: Corner {
                                 batch,
                                 row: row + i + down as usize,
