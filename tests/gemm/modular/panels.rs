@@ -78,8 +78,8 @@ fn the_largest_sums_of_a_panel_are_read_back_right<T: Real>() -> Result<()> {
         let expected = Values::from_fn([128, 128, 1], |[row, col, _]| {
             value(row) * value(col) * terms as f64
         });
-        let (result, outcome) =
-            Product::plain(a, b).run_reporting::<T>(Path::modular(device())[0], STORAGE)?;
+        let (result, outcome) = Product::plain(a, b)
+            .run_reporting::<T>(Path::modular(device())[by_device(1, 0)], STORAGE)?;
         assert_eq!(outcome.refused, 0);
         assert!(result.entries() == expected.entries(), "{terms} terms");
     }
@@ -93,7 +93,7 @@ fn long_sums_keep_their_bound<T: Real>() -> Result<()> {
         Values::random([3, terms, 1], 1),
         Values::random([terms, 2, 1], 2),
     );
-    for path in &Path::modular(device())[..by_device(1, 2)] {
+    for path in &Path::modular(device())[by_device(1, 0)..] {
         let (result, outcome) = product.run_reporting::<T>(*path, STORAGE)?;
         assert_eq!(outcome.refused, 0);
         let worst = Audit::of::<T>(&product, &result)?.worst();

@@ -40,6 +40,11 @@ pub mod arithmetic {
         unsafe { ptx!("dp4a.u32.s32 {out}, {bytes}, {weights}, {start};", pure) }
     }
 
+    /// The same with signed `digits`.
+    pub fn signed_dot(digits: u32, weights: u32, start: u32) -> u32 {
+        unsafe { ptx!("dp4a.s32.s32 {out}, {digits}, {weights}, {start};", pure) }
+    }
+
     /// Each hexadecimal digit of `picks` names a byte: 0 to 3 of `low`, or 4 to 7 of `high`.
     pub fn permute(low: u32, high: u32, picks: u32) -> u32 {
         unsafe { ptx!("prmt.b32 {out}, {low}, {high}, {picks};", pure) }

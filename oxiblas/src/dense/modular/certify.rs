@@ -2,22 +2,13 @@
 
 use super::{arithmetic, records, tally};
 use crate::{gpu_kernel, gpu_module};
-pub(super) use judgement::{Choices, Costs, SQUARES_IN_BLOCK};
-use records::{Bounds, Extremes, Frame, Verdict};
+pub(super) use judgement::{Costs, SQUARES_IN_BLOCK};
+use records::{Basis, Bounds, CHOICES, Extremes, Frame, Verdict};
 
 #[gpu_module(uses(arithmetic, records, tally))]
 mod judgement {
-    use super::records::{Basis, CHOICES};
-
     /// A warp takes one square.
     pub const SQUARES_IN_BLOCK: usize = 8;
-
-    /// The counts of moduli on offer.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Choices {
-        pub counts: [u32; CHOICES],
-        pub bases: [Basis; CHOICES],
-    }
 
     /// The times that the choice of a count weighs, in any one unit.
     #[derive(Clone, Copy, Debug)]
@@ -86,7 +77,12 @@ mod judgement {
     /// # Safety
     /// One whole block calls this, after all of `marks` is written.
     #[unchecked]
-    pub unsafe fn decide(marks: &mut [u8], choices: Choices, costs: Costs, verdict: &mut Verdict) {
+    pub unsafe fn decide(
+        marks: &mut [u8],
+        counts: [u32; CHOICES],
+        costs: Costs,
+        verdict: &mut Verdict,
+    ) {
         let mut certified = [0u32; CHOICES];
         for square in (thread::x()..marks.len()).step_by(block::threads()) {
             let first = marks[square] as usize;
@@ -100,7 +96,7 @@ mod judgement {
         let (mut best, mut moduli, mut refused) = (0u32, 0, squares);
         let mut least = costs.of(0, 0, squares);
         for choice in 0..CHOICES {
-            let (count, rest) = (choices.counts[choice], squares - certified[choice]);
+            let (count, rest) = (counts[choice], squares - certified[choice]);
             let cost = costs.of(count, certified[choice], rest);
             if cost < least {
                 (least, best, moduli, refused) = (cost, choice as u32, count, rest);
@@ -110,8 +106,24 @@ mod judgement {
         for square in (thread::x()..marks.len()).step_by(block::threads()) {
             marks[square] = (moduli == 0 || marks[square] as u32 > best) as u8;
         }
-        // The next warp, so that it does not wait for the first thread.
-        if warp::index() == 1 && warp::lane() < MOST_MODULI {
+        if thread::x() == 0 {
+            (verdict.moduli, verdict.choice) = (moduli, best);
+            (verdict.squares, verdict.refused) = (squares as u64, refused as u64);
+        }
+    }
+
+    /// Puts the tables where later passes can index them, a warp for each.
+    ///
+    /// # Safety
+    /// Only one block calls this.
+    #[unchecked]
+    pub unsafe fn publish(bases: [Basis; CHOICES], verdict: &mut Verdict) {
+        for choice in 0..CHOICES {
+            if thread::x() == choice * warp::SIZE {
+                verdict.bases[choice] = bases[choice];
+            }
+        }
+        if warp::index() == CHOICES && warp::lane() < MOST_MODULI {
             let p = select(MODULI, warp::lane() as u32);
             // Newton's method doubles the 5 bits that are right at first.
             let mut inverse = (3 * p) ^ 2;
@@ -120,15 +132,6 @@ mod judgement {
             }
             verdict.factors[warp::lane()] = [inverse, 0x1_0000 / p];
         }
-        if thread::x() == 0 {
-            (verdict.moduli, verdict.choice) = (moduli, best);
-            (verdict.squares, verdict.refused) = (squares as u64, refused as u64);
-            for choice in 0..CHOICES {
-                if choice as u32 == best {
-                    verdict.basis = choices.bases[choice];
-                }
-            }
-        }
     }
 }
 
@@ -136,8 +139,8 @@ mod judgement {
 /// `tolerance` times its M, and writes the verdict.
 ///
 /// # Safety
-/// `groups` and `cells` are complete for `frame`. There is a warp and a mark for each square, and
-/// the verdict counts no arrivals.
+/// `groups` and `cells` are complete for `frame`. There is a mark for each square, and after the
+/// first block a warp for each. The verdict counts no arrivals.
 #[gpu_kernel(threads = SQUARES_IN_BLOCK * warp::SIZE, uses(arithmetic, judgement, records, tally))]
 #[unchecked]
 pub unsafe fn modular_certify(
@@ -146,12 +149,16 @@ pub unsafe fn modular_certify(
     cells: &[Extremes],
     tolerance: f32,
     costs: Costs,
-    choices: Choices,
+    counts: [u32; CHOICES],
+    bases: [Basis; CHOICES],
     marks: &mut [u8],
     verdict: &mut [Verdict],
 ) {
     const GROUPS: usize = SQUARE / GROUP;
-    let index = block::x() * SQUARES_IN_BLOCK + warp::index();
+    if block::x() == 0 {
+        return publish(bases, &mut verdict[0]);
+    }
+    let index = (block::x() - 1) * SQUARES_IN_BLOCK + warp::index();
     if index < frame.squares() {
         let (index, down, across) = (index as u32, frame.down as u32, frame.across as u32);
         let (row, col) = (
@@ -178,8 +185,8 @@ pub unsafe fn modular_certify(
     }
     block::sync();
     let is_last =
-        thread::x() == 0 && atomic::add(&mut verdict[0].arrivals, 1) as usize == grid::blocks() - 1;
+        thread::x() == 0 && atomic::add(&mut verdict[0].arrivals, 1) as usize == grid::blocks() - 2;
     if block::any(is_last) {
-        decide(marks, choices, costs, &mut verdict[0]);
+        decide(marks, counts, costs, &mut verdict[0]);
     }
 }

@@ -1,11 +1,10 @@
 //! The tables that follow from the moduli, computed at compile time.
 
-use super::certify::Choices;
 use super::records::{
     Basis, CHOICES, LIMB_BITS, Limbs, MODULI, MOST_MODULI, SUM_EXPONENT, WEIGHT_EXPONENT, moduli,
     two_to,
 };
-use super::split::{Divisor, OFFSET_BITS};
+use super::split::{NARROW_MODULI, Worths};
 
 /// `array::from_fn` for constants.
 macro_rules! table {
@@ -21,16 +20,16 @@ macro_rules! table {
 }
 
 /// For each modulus, what the split needs.
-pub(super) const DIVISORS: [Divisor; MOST_MODULI] = table!(index in MOST_MODULI => divisor(index));
+pub(super) const WORTHS: [Worths; MOST_MODULI] =
+    table!(index in MOST_MODULI => worths(MODULI[index]));
 
-/// The counts of moduli for precision `T`.
-pub(super) fn choices<T>() -> Choices {
-    const {
-        Choices {
-            counts: table!(choice in CHOICES => moduli::<T>(choice) as u32),
-            bases: table!(choice in CHOICES => basis(moduli::<T>(choice))),
-        }
-    }
+// A scaled part is below √(P / 2). Four signed digits reach 127·2^24, and eight 127·2^56.
+const _: () = assert!(product(NARROW_MODULI) / 2 < (127i128 << 24).pow(2));
+const _: () = assert!(product(MOST_MODULI) / 2 < (127i128 << 56).pow(2));
+
+/// For each choice, the basis in precision `T`.
+pub(super) fn bases<T>() -> [Basis; CHOICES] {
+    const { table!(choice in CHOICES => basis(moduli::<T>(choice))) }
 }
 
 /// For each choice, the largest 2-norm of a scaled line of `terms` entries.
@@ -74,27 +73,19 @@ const fn inverse(value: i128, p: i128) -> i128 {
     inverse
 }
 
-const fn divisor(index: usize) -> Divisor {
-    /// Four bytes from `first` on, each times `factor`.
-    const fn worths(first: usize, factor: i128, p: i128) -> u32 {
+const fn worths(p: u32) -> Worths {
+    /// Four digits from `first` on, each times `factor`.
+    const fn word(first: usize, factor: i128, p: i128) -> u32 {
         u32::from_le_bytes(table!(byte in 4 => {
             let centred = ((factor << (8 * (first + byte))) + p / 2) % p;
             (centred as u8).wrapping_sub((p / 2) as u8)
         }))
     }
-    const fn offset(factor: i128, p: i128) -> u32 {
-        (p - (factor << OFFSET_BITS) % p) as u32
-    }
-    let (p, j) = (MODULI[index] as i128, root(MODULI[index]));
-    // More than sixteen bytes times their worths, and the other offset, can take away.
-    let lift = (1u32 << 19).next_multiple_of(p as u32);
-    Divisor {
-        worths: [
-            [worths(0, 1, p), worths(4, 1, p)],
-            [worths(0, j, p), worths(4, j, p)],
-        ],
-        starts: [lift + offset(1, p), offset(j, p)],
-    }
+    let (p, j) = (p as i128, root(p));
+    [
+        [word(0, 1, p), word(4, 1, p)],
+        [word(0, j, p), word(4, j, p)],
+    ]
 }
 
 /// Digits of either sign, least first: they are half as large as unsigned ones.

@@ -50,14 +50,14 @@ pub mod join {
         if verdict.refused > 0 && findings.marks[frame.square(batch, top, left)] != 0 {
             return;
         }
-        let count = verdict.moduli;
+        let (count, basis) = (verdict.moduli, &verdict.bases[verdict.choice as usize]);
         let stages: &mut [[Stage<MOST>; 2]; THREADS / warp::SIZE] = shared::alloc();
         let stages = &mut stages[warp::index()];
         fetch(residues, count, 0, &mut stages[0]);
 
         let weights: &mut [Weights; MOST] = shared::alloc();
         if thread::x() < MOST {
-            weights[thread::x()] = verdict.basis.weights[thread::x()];
+            weights[thread::x()] = basis.weights[thread::x()];
         }
         // The order in which `store_residues` leaves a chunk.
         let (word, seat, chunk) = (thread::x() % 4, thread::x() / 4 % 32, thread::x() / 128);
@@ -86,7 +86,7 @@ pub mod join {
             let room = if row < output.rows() { cols_left } else { 0 };
             for i in 0..ENTRIES {
                 let unscale = two_to(-row_exponent - col_exponents[i] - SUM_EXPONENT);
-                let [re, im] = sums[i].map(|limbs| (centre(limbs, &verdict.basis) * unscale) as T);
+                let [re, im] = sums[i].map(|limbs| (centre(limbs, basis) * unscale) as T);
                 let col = first_col + COLS[i];
                 let position = if frame.transposed {
                     [col, row, batch]

@@ -144,13 +144,14 @@ impl<T: Real> Passes<'_, T> {
         unsafe {
             modular_certify::launch(
                 stream,
-                Grid::blocks(frame.squares().div_ceil(SQUARES_IN_BLOCK)),
+                Grid::blocks(frame.squares().div_ceil(SQUARES_IN_BLOCK) + 1),
                 frame,
                 groups.as_slice(),
                 cells.as_slice(),
                 constants::tolerance::<T>(terms),
                 costs,
-                constants::choices::<T>(),
+                std::array::from_fn(|choice| moduli::<T>(choice) as u32),
+                constants::bases::<T>(),
                 marks.as_slice_mut(),
                 verdict.as_slice_mut(),
             )
@@ -198,11 +199,16 @@ impl<T: Real> Passes<'_, T> {
                         [a, b],
                         findings,
                         panel,
-                        constants::DIVISORS,
+                        constants::WORTHS,
                         planes.as_slice_mut(),
                     )?;
-                    Planes::new(planes.as_slice(), panel, count)?
-                        .residues(stream, main_loop, findings, results)?;
+                    Planes::new(planes.as_slice(), panel, count)?.residues(
+                        stream,
+                        main_loop,
+                        2 * moduli::<T>(0),
+                        findings,
+                        results,
+                    )?;
                     if let Some(further) = further {
                         let grid = Grid::covering([panel.result_bytes() / 16, count]);
                         modular_accumulate::launch(

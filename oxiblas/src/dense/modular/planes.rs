@@ -2,12 +2,17 @@
 
 use super::MainLoop;
 use super::products::{
-    HOPPER_CLUSTER, HOPPER_COLS, modular_extremes, modular_extremes_hopper, modular_residues,
+    HOPPER_CLUSTER, modular_extremes, modular_extremes_hopper, modular_residues,
     modular_residues_hopper,
 };
 use super::records::{Extremes, Findings, Frame, Panel};
 use crate::dsl::{hopper, pipeline};
-use crate::{Grid, Layout, MatrixRef, Result, Shape, Slice, SliceMut, Stream, Swizzle, TensorMap};
+use crate::{
+    Card, Grid, Layout, MatrixRef, Result, Shape, Slice, SliceMut, Stream, Swizzle, TensorMap,
+};
+
+/// What a tile of 128 columns costs on Hopper, in hundredths of one of 256.
+const NARROW_TILE_COST: usize = 56;
 
 /// The planes of operands of a panel, as the two factors of a batch of products.
 pub(super) struct Planes<'a> {
@@ -55,21 +60,34 @@ impl<'a> Planes<'a> {
         frame: Frame,
         cells: SliceMut<'_, Extremes>,
     ) -> Result<()> {
-        let (grid, panel) = (self.grid(stream, main_loop), self.panel);
+        let panel = self.panel;
         // SAFETY: the factors are those of the panel, and the caller answers for the rest.
         unsafe {
             match main_loop {
-                MainLoop::Portable => {
-                    modular_extremes::launch(stream, grid, self.factors, frame, panel, cells)
-                }
+                MainLoop::Portable => modular_extremes::launch(
+                    stream,
+                    self.portable_grid(),
+                    self.factors,
+                    frame,
+                    panel,
+                    cells,
+                ),
                 MainLoop::Hopper => {
-                    modular_extremes_hopper::launch(stream, grid, self.maps()?, frame, panel, cells)
+                    let (cols, grid) = self.hopper_tiling(stream.card(), 2);
+                    modular_extremes_hopper::variant(cols)?.launch(
+                        stream,
+                        grid,
+                        self.maps()?,
+                        frame,
+                        panel,
+                        cells,
+                    )
                 }
             }
         }
     }
 
-    /// Multiplies the planes of residues that are in use.
+    /// Multiplies the planes of residues that are in use, which are most often `usual_count`.
     ///
     /// # Safety
     /// `findings` are complete. There are planes, and room in `results`, for the largest choice.
@@ -77,24 +95,33 @@ impl<'a> Planes<'a> {
         self,
         stream: &Stream,
         main_loop: MainLoop,
+        usual_count: usize,
         findings: Findings<'_>,
         results: SliceMut<'_, [u32; 4]>,
     ) -> Result<()> {
-        let (grid, panel) = (self.grid(stream, main_loop), self.panel);
+        let panel = self.panel;
         // SAFETY: as in `extremes`.
         unsafe {
             match main_loop {
-                MainLoop::Portable => {
-                    modular_residues::launch(stream, grid, self.factors, findings, panel, results)
-                }
-                MainLoop::Hopper => modular_residues_hopper::launch(
+                MainLoop::Portable => modular_residues::launch(
                     stream,
-                    grid,
-                    self.maps()?,
+                    self.portable_grid(),
+                    self.factors,
                     findings,
                     panel,
                     results,
                 ),
+                MainLoop::Hopper => {
+                    let (cols, grid) = self.hopper_tiling(stream.card(), usual_count);
+                    modular_residues_hopper::variant(cols)?.launch(
+                        stream,
+                        grid,
+                        self.maps()?,
+                        findings,
+                        panel,
+                        results,
+                    )
+                }
             }
         }
     }
@@ -106,20 +133,39 @@ impl<'a> Planes<'a> {
         Ok([a?, b?])
     }
 
-    fn grid(&self, stream: &Stream, main_loop: MainLoop) -> Grid {
-        let output @ [rows, cols, products] =
-            [self.panel.rows, self.panel.cols, self.factors[0].batches()];
-        Grid::blocks(match main_loop {
-            MainLoop::Portable => {
-                let tiles = rows / pipeline::TILE_ROWS * (cols / pipeline::tile_cols(1)) * products;
-                tiles.min(Grid::LIMIT[0] as usize)
-            }
-            MainLoop::Hopper => hopper::blocks(
+    fn portable_grid(&self) -> Grid {
+        let tiles =
+            self.panel.rows / pipeline::TILE_ROWS * (self.panel.cols / pipeline::tile_cols(1));
+        Grid::blocks((tiles * self.factors[0].batches()).min(Grid::LIMIT[0] as usize))
+    }
+
+    /// The width of tile with which `count` planes are done soonest, and its grid.
+    fn hopper_tiling(&self, card: &Card, count: usize) -> (usize, Grid) {
+        let Panel {
+            rows,
+            cols,
+            batches,
+            ..
+        } = self.panel;
+        let multiprocessors = card.multiprocessors as usize;
+        let rounds = |width: usize| {
+            let tiles = rows.div_ceil(hopper::TILE_ROWS * HOPPER_CLUSTER) * cols.div_ceil(width);
+            (tiles * batches * count).div_ceil(multiprocessors / HOPPER_CLUSTER)
+        };
+        let width = if rounds(128) * NARROW_TILE_COST < rounds(256) * 100 {
+            128
+        } else {
+            256
+        };
+        let output = [rows, cols, self.factors[0].batches()];
+        (
+            width,
+            Grid::blocks(hopper::blocks(
                 output,
-                HOPPER_COLS,
+                width,
                 HOPPER_CLUSTER,
-                stream.card().multiprocessors as usize,
-            ),
-        })
+                multiprocessors,
+            )),
+        )
     }
 }

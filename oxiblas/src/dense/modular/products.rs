@@ -5,7 +5,7 @@
 use super::{arithmetic, records};
 use crate::dsl::{hopper, pipeline, strip};
 use crate::{MatrixRef, TensorMap, gpu_kernel, gpu_module};
-pub(super) use finish::{HOPPER_CLUSTER, HOPPER_COLS, MOST_TERMS};
+pub(super) use finish::{HOPPER_CLUSTER, MOST_TERMS};
 use records::{Extremes, Findings, Frame, Panel, Verdict};
 
 #[gpu_module(uses(arithmetic, hopper, records, strip))]
@@ -15,9 +15,7 @@ mod finish {
     /// This many products of two residues stay below the 0.029·2^32 that `decode` allows.
     const SHORT_TERMS: usize = 1 << 13;
 
-    /// The columns of a block's tile on Hopper.
-    pub const HOPPER_COLS: usize = 256;
-    /// The blocks of a cluster there.
+    /// The blocks of a cluster on Hopper.
     pub const HOPPER_CLUSTER: usize = 2;
 
     pub fn source(map: TensorMap<i8>) -> hopper::Source<i8, 1> {
@@ -186,14 +184,14 @@ pub unsafe fn modular_extremes(
 ///
 /// # Safety
 /// That of [`modular_extremes`], with the maps that `hopper::run` needs.
-#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
-pub unsafe fn modular_extremes_hopper(
+#[gpu_kernel(COLS = [128, 256], threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
+pub unsafe fn modular_extremes_hopper<const COLS: usize>(
     [a, b]: [TensorMap<i8>; 2],
     frame: Frame,
     panel: Panel,
     cells: &mut [Extremes],
 ) {
-    hopper::run::<i8, 1, HOPPER_COLS, HOPPER_CLUSTER>(
+    hopper::run::<i8, 1, COLS, HOPPER_CLUSTER>(
         source(a),
         source(b),
         products(panel, 2),
@@ -229,16 +227,16 @@ pub unsafe fn modular_residues(
 ///
 /// # Safety
 /// That of [`modular_residues`], with the maps that `hopper::run` needs.
-#[gpu_kernel(threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
+#[gpu_kernel(COLS = [128, 256], threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
 #[unchecked]
-pub unsafe fn modular_residues_hopper(
+pub unsafe fn modular_residues_hopper<const COLS: usize>(
     [a, b]: [TensorMap<i8>; 2],
     findings: Findings<'_>,
     panel: Panel,
     results: &mut [[u32; 4]],
 ) {
     let (verdict, none_refused) = (&findings.verdict[0], findings.verdict[0].refused == 0);
-    hopper::run::<i8, 1, HOPPER_COLS, HOPPER_CLUSTER>(
+    hopper::run::<i8, 1, COLS, HOPPER_CLUSTER>(
         source(a),
         source(b),
         products(panel, 2 * verdict.moduli as usize),

@@ -13,8 +13,8 @@ use crate::{Card, Complex, Real};
 const TERMS: RangeInclusive<usize> = 64..=1 << 22;
 /// What the further launches of the modular path cost, in seconds.
 const OVERHEAD: f64 = 35e-6;
-/// An input may be refused, so a narrow win is not worth the certificate.
-const MARGIN: f64 = 1.05;
+/// What starting and finishing a tile costs the native kernel, in terms.
+const NATIVE_START: f64 = 32.0;
 
 /// What one multiprocessor sustains in a clock, measured on an H100 and scaled to other cards by
 /// their peak rates.
@@ -24,7 +24,9 @@ struct Rates {
     native: f64,
     /// In the INT8 loop.
     int8: f64,
-    /// In plain FP64 instructions.
+    /// What starting and finishing a tile costs that loop, in terms.
+    int8_start: f64,
+    /// Multiply-adds in plain FP64 instructions.
     fp64: f64,
     /// Bytes of global memory.
     bytes: f64,
@@ -40,15 +42,16 @@ impl Rates {
             Engine::Mma | Engine::HopperMma => 2.0 * fp64,
         };
         // The cards with fast FP64 are those with large tensor cores and stacked memory.
-        let (int8, bytes) = match (main_loop, Engine::best::<f64>(card)) {
-            (MainLoop::Hopper, _) => (2500.0, 11.0),
-            (MainLoop::Portable, Engine::Fma) => (750.0, 3.5),
-            (MainLoop::Portable, _) => (1400.0, 11.0),
+        let (int8, int8_start, bytes) = match (main_loop, Engine::best::<f64>(card)) {
+            (MainLoop::Hopper, _) => (2950.0, 100.0, 10.0),
+            (MainLoop::Portable, Engine::Fma) => (750.0, 150.0, 3.5),
+            (MainLoop::Portable, _) => (1440.0, 280.0, 10.0),
         };
         Self {
             multiprocessors: card.multiprocessors.into(),
             native: 0.8 * peak,
             int8,
+            int8_start,
             fp64,
             bytes,
         }
@@ -57,12 +60,13 @@ impl Rates {
     /// In clocks of the whole card.
     fn costs<T: Real>(&self, [rows, cols, terms, batches]: [f64; 4]) -> Costs {
         let (area, limbs) = ((SQUARE * SQUARE) as f64, size_of::<T>() as f64 / 4.0 + 1.0);
-        let entry = 2.0 * terms / self.int8 + 4.0 / self.bytes + 2.0 * limbs / self.fp64;
+        let join = (2.0 / self.bytes).max(2.0 * limbs / self.fp64);
+        let entry = 2.0 * (terms + self.int8_start) / self.int8 + join;
         Costs {
             split: (2.0 * (rows + cols) * terms * batches / self.bytes / self.multiprocessors)
                 as f32,
             square: (area * entry / self.multiprocessors) as f32,
-            wave: (4.0 * area * terms / self.native) as f32,
+            wave: (4.0 * area * (terms + NATIVE_START) / self.native) as f32,
             wave_squares: self.multiprocessors as f32,
         }
     }
@@ -114,6 +118,6 @@ pub(crate) fn pays<T: Real>(sizes: Sizes, card: &Card, main_loop: MainLoop) -> b
         [sizes.rows, sizes.cols, sizes.batches],
     );
     let entries = Tile::best::<T>(engine, output, card).load::<T>(engine, output, card);
-    let native = 4.0 * entries as f64 * sizes.terms as f64 / rates.native;
-    TERMS.contains(&sizes.terms) && modular * MARGIN < native
+    let native = 4.0 * entries as f64 * (sizes.terms as f64 + NATIVE_START) / rates.native;
+    TERMS.contains(&sizes.terms) && modular < native
 }

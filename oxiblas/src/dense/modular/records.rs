@@ -5,7 +5,7 @@ pub mod records {
     pub const MODULI: [u32; MOST_MODULI] = [
         241, 233, 229, 221, 205, 197, 193, 181, 173, 157, 149, 137, 113, 109, 101, 97, 89,
     ];
-    /// With one more, a scaled entry would not fit in 63 bits.
+    /// With one more, a scaled part would not fit in 64 bits.
     pub const MOST_MODULI: usize = 17;
     /// How many counts of moduli the device chooses among.
     pub const CHOICES: usize = 4;
@@ -156,8 +156,8 @@ pub mod records {
     /// What the certificate has decided.
     #[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
     pub struct Verdict {
-        /// For the count that was chosen.
-        pub basis: Basis,
+        /// For each choice.
+        pub bases: [Basis; CHOICES],
         /// For each modulus p, its inverse modulo 2^32 and 2^16 / p.
         pub factors: [[u32; 2]; MOST_MODULI],
         /// The count of moduli, or 0 if every square is refused.

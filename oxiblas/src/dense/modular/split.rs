@@ -3,9 +3,9 @@
 use super::records::{Findings, MOST_MODULI, Panel};
 use super::{arithmetic, lines, records};
 use crate::{Complex, MatrixRef, gpu_kernel, gpu_module};
-pub(super) use share::{Divisor, OFFSET_BITS, TILE_LINES};
+pub(super) use share::{NARROW_MODULI, TILE_LINES, Worths};
 
-#[gpu_module(uses(lines, records))]
+#[gpu_module(uses(arithmetic, lines, records))]
 mod share {
     use super::lines::RUN;
     use super::records::SQUARE;
@@ -15,17 +15,12 @@ mod share {
     /// The threads that share a line.
     pub const RUNS: usize = SQUARE / RUN;
 
-    /// Adding 2 to this power makes every scaled part positive.
-    pub const OFFSET_BITS: u32 = 62;
+    /// Up to this many moduli, a scaled part has four digits.
+    pub const NARROW_MODULI: usize = 8;
 
-    /// What reduces x + jy and x - jy modulo p, where j² = -1.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Divisor {
-        /// For x and for jy, what each of the eight bytes is worth, as a signed byte.
-        pub worths: [[u32; 2]; 2],
-        /// For x and for jy, what takes the offset out again. The first keeps both sums positive.
-        pub starts: [u32; 2],
-    }
+    /// What each of eight digits in base 256 is worth modulo p, as signed bytes: in x, and in jy,
+    /// where j² = -1.
+    pub type Worths = [[u32; 2]; 2];
 
     /// Run `thread % RUNS` of line `thread / RUNS` of a tile, read with neighbouring lanes on
     /// neighbouring addresses.
@@ -53,33 +48,75 @@ mod share {
         array::from_fn(|index| tile[index][fast][slow])
     }
 
+    /// Rounds the entries to x + iy, and writes x + jy and x - jy for the first `count` moduli.
+    ///
+    /// # Safety
+    /// `to` is an aligned run in the first of `2 * count` planes, each `pitch` after the last.
+    /// `count` is at most `MOST`, and each part has `4 * WORDS` digits.
+    #[unchecked]
+    pub unsafe fn write<T: Real, const WORDS: usize, const MOST: usize>(
+        entries: [Complex<T>; RUN],
+        worths: [Worths; MOST_MODULI],
+        count: usize,
+        mut to: *mut i8,
+        pitch: usize,
+    ) {
+        // Digits from -128 to 127 leave no sign to deal with.
+        const HALVES: u64 = 0x8080_8080_8080_8080;
+        let digits = |part: T| -> [u32; 2] { transmute((nearest(part) as u64 + HALVES) ^ HALVES) };
+        let integers = entries.map(|entry| [digits(entry.re), digits(entry.im)]);
+        for index in 0..MOST {
+            if index >= moduli::<T>(0) && index >= count {
+                continue;
+            }
+            let p = MODULI[index];
+            let plus = |digits: [u32; 2], part: usize, mut sum: u32| {
+                for word in 0..WORDS {
+                    sum = signed_dot(digits[word], worths[index][part][word], sum);
+                }
+                sum
+            };
+            // More than sixteen digits times their worths can take away.
+            let lift = (1 << 18) / p * p;
+            let sums = integers.map(|[x, y]| {
+                let real = plus(x, 0, lift);
+                let sum = plus(y, 1, real);
+                [sum, real + real - sum]
+            });
+            for plane in 0..2 {
+                store_bytes(to, sums.map(|pair| reduce(pair[plane], p)));
+                to = to.add(pitch);
+            }
+        }
+    }
+
     /// A word whose lowest byte is `value` modulo `p`, from `-p / 2` to `p / 2`. `value < 2^22`.
     ///
     /// Read as floats, such words are subnormal, so each FMA rounds to an integer at no cost. The
     /// quotient is lowered by 256 to keep the remainder positive without changing its lowest byte.
-    pub fn reduce(value: u32, p: u32) -> u32 {
+    fn reduce(value: u32, p: u32) -> u32 {
         let (value, p) = (f32::from_bits(value), p as f32);
         let quotient = value.mul_add(1.0 / p, -f32::from_bits(256));
         quotient.mul_add(-p, value).to_bits()
     }
 }
 
-/// Scales and rounds each entry to x + iy, and writes x + jy and x - jy for each modulus in use.
+/// Scales each entry, and writes its two residues for each modulus in use.
 ///
 /// # Safety
 /// The rows of `a` and `b` are the lines of `findings`, which are complete. The grid covers the
 /// panel's terms along x, its lines along y and its batches along z.
 /// `planes` has room for the largest choice.
-#[gpu_kernel(T = [f32, f64], threads = TILE_LINES * RUNS, min_blocks = 3, uses(arithmetic, lines, records, share))]
+#[gpu_kernel(T = [f32, f64], threads = TILE_LINES * RUNS, min_blocks = 3, uses(lines, records, share))]
 #[unchecked]
 pub unsafe fn modular_split<T: Real>(
     [a, b]: [MatrixRef<Complex<T>>; 2],
     findings: Findings<'_>,
     panel: Panel,
-    divisors: [Divisor; MOST_MODULI],
+    worths: [Worths; MOST_MODULI],
     planes: &mut [i8],
 ) {
-    let count = findings.verdict[0].moduli;
+    let count = findings.verdict[0].moduli as usize;
     if count == 0 {
         return;
     }
@@ -87,28 +124,21 @@ pub unsafe fn modular_split<T: Real>(
     let band = Band::at(a, b, findings.frame, panel, block::y() * TILE_LINES);
     let scale = two_to(findings.exponent(band.number + line)) as T;
     let im_scale = if band.is_conjugated() { -scale } else { scale };
-    let entries = read(band, panel.term + start);
-    let words = |part: T| -> [u32; 2] { transmute(nearest(part) + (1 << OFFSET_BITS)) };
-    let integers = entries.map(|entry| [words(entry.re * scale), words(entry.im * im_scale)]);
+    let entries =
+        read(band, panel.term + start).map(|z| Complex::new(z.re * scale, z.im * im_scale));
 
-    let mut to = planes
+    let to = planes
         .as_mut_ptr()
         .add(band.place + line * panel.terms + start + run * RUN);
-    for index in 0..moduli::<T>(CHOICES - 1) {
-        if index < moduli::<T>(0) || (index as u32) < count {
-            let (Divisor { worths, starts }, p) = (divisors[index], MODULI[index]);
-            let fold = |[low, high]: [u32; 2], part: usize| {
-                dot(
-                    low,
-                    worths[part][0],
-                    dot(high, worths[part][1], starts[part]),
-                )
-            };
-            let parts = integers.map(|[x, y]| (fold(x, 0), fold(y, 1)));
-            store_bytes(to, parts.map(|(x, jy)| reduce(x + jy, p)));
-            to = to.add(panel.operand_bytes());
-            store_bytes(to, parts.map(|(x, jy)| reduce(x - jy, p)));
-            to = to.add(panel.operand_bytes());
-        }
+    if moduli::<T>(0) <= NARROW_MODULI && count <= NARROW_MODULI {
+        write::<T, 1, NARROW_MODULI>(entries, worths, count, to, panel.operand_bytes());
+    } else {
+        write::<T, 2, { moduli::<T>(CHOICES - 1) }>(
+            entries,
+            worths,
+            count,
+            to,
+            panel.operand_bytes(),
+        );
     }
 }
