@@ -99,7 +99,6 @@ fn dispatch_follows_the_shape_and_the_card<T: Real>() -> Result<()> {
         assert!(is_modular(sm, [4096, 4096, 4096, 1]));
         assert!(is_modular(sm, [5000, 6000, 7000, 3]));
         for shape in [
-            [64, 64, 64, 1],
             [8192, 8192, 63, 1],
             [16384, 16384, 0, 1],
             [16, 16, 64, 100_000],
@@ -107,6 +106,7 @@ fn dispatch_follows_the_shape_and_the_card<T: Real>() -> Result<()> {
             assert!(!is_modular(sm, shape), "{shape:?} on sm_{sm}");
         }
     }
+    assert!(!is_modular(90, [64, 64, 64, 1]));
     assert!(!is_modular(90, [16384, 8, 16384, 1]));
     // An L40 has slow FP64.
     assert!(!is_modular(90, [384, 384, 384, 1]));

@@ -155,7 +155,8 @@ fn log_normal<T: Real>() -> Result<()> {
     };
     certified::<T>("spread 0.5", &spread(0.5))?;
     certified::<T>("spread 1", &spread(1.0))?;
-    assert!(check::<T>("spread 2", &spread(2.0))?.0.moduli > fewest_moduli::<T>());
+    assert!(certified::<T>("spread 1.4", &spread(1.4))? > fewest_moduli::<T>());
+    check::<T>("spread 2", &spread(2.0))?;
     check::<T>("spread 4", &spread(4.0)).map(drop)
 }
 

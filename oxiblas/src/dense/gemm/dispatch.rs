@@ -3,7 +3,7 @@
 use super::tiling::{self, Tiling};
 use super::{Engine, Tile};
 use crate::dense::modular::{self, MainLoop, Sizes};
-use crate::{Card, Complex, Grid, Real};
+use crate::{Card, Complex, Real};
 
 /// Above this ratio of `f32` to `f64` speed, a card's FP64 tensor cores are no faster than its FMAs.
 const FAST_FP64_RATIO: u32 = 4;
@@ -76,28 +76,9 @@ impl Tile {
     pub const ALL: [Self; 2] = [Self::Large, Self::Small];
 
     /// How many cover an output of `[rows, cols, batches]`.
-    fn count<T: Real>(self, engine: Engine, [rows, cols, batches]: [usize; 3]) -> usize {
+    pub(super) fn count<T: Real>(self, engine: Engine, [rows, cols, batches]: [usize; 3]) -> usize {
         let size = Tiling::of::<Complex<T>>(engine, self);
         rows.div_ceil(size.rows) * cols.div_ceil(size.cols) * batches
-    }
-
-    /// The blocks to launch for such an output. Each takes as many tiles as it has to.
-    pub(super) fn blocks<T: Real>(
-        self,
-        engine: Engine,
-        output: [usize; 3],
-        card: &Card,
-        marked: bool,
-    ) -> usize {
-        let resident =
-            Tiling::of::<Complex<T>>(engine, self).resident * card.multiprocessors as usize;
-        // Every block reads all the marks. An odd count spreads a marked row over all blocks.
-        let most = if marked {
-            (resident - 1) | 1
-        } else {
-            Grid::LIMIT[0] as usize
-        };
-        self.count::<T>(engine, output).min(most)
     }
 
     /// The entries of such an output that the busiest multiprocessor computes, padding included.

@@ -266,7 +266,8 @@ impl<'a, T: Real> Gemm<'a, T> {
             (ending.arguments)(&mut launch);
             launch
         };
-        let grid = |marked| Grid::blocks(tile.blocks::<T>(engine, output, card, marked));
+        // Each block takes several tiles if there are more than a grid can have.
+        let grid = Grid::blocks(tile.count::<T>(engine, output).min(Grid::LIMIT[0] as usize));
 
         let main_loop = if self.portable {
             MainLoop::Portable
@@ -280,7 +281,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         if path == Path::Native || is_trivial || self.marks.is_some() {
             record_native()?;
             // SAFETY: the shapes, batches and marks agree, as `product::run` requires.
-            return unsafe { native(self.marks).submit(grid(self.marks.is_some())) };
+            return unsafe { native(self.marks).submit(grid) };
         }
 
         // The native kernel runs last, when it is too late to refuse it.
@@ -305,7 +306,7 @@ impl<'a, T: Real> Gemm<'a, T> {
             unsafe { launch.submit(grid) }
         })?;
         // SAFETY: as above; there is a mark for each square.
-        unsafe { native(Some(marks.as_slice())).submit(grid(true)) }
+        unsafe { native(Some(marks.as_slice())).submit(grid) }
     }
 }
 

@@ -56,9 +56,6 @@ pub mod product {
         epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
     ) {
         const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
-        if !marks.is_empty() && !is_any_marked(marks) {
-            return;
-        }
         let a = Panel::<_, ENGINE, TILE, { SIZE.rows }>::new(product.a, product.a_by_rows);
         let b =
             Panel::<_, ENGINE, TILE, { SIZE.cols }>::new(product.b.transpose(), !product.b_by_rows);
@@ -143,16 +140,6 @@ pub mod product {
             }
             block::sync();
         }
-    }
-
-    /// Usually none is, and this is far quicker than locating every tile.
-    #[unchecked]
-    unsafe fn is_any_marked(marks: &[u8]) -> bool {
-        let mut seen = 0;
-        for index in (thread::index()..marks.len()).step_by(block::threads()) {
-            seen |= marks[index];
-        }
-        block::any(seen != 0)
     }
 
     /// Marks go down each column of squares, then across, then through the batches.

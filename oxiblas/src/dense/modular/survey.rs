@@ -14,14 +14,16 @@ mod sweep {
     /// The terms that they take at once. The planes of magnitudes are padded to a multiple of it.
     pub const SWEEP: usize = SLOTS * RUN;
 
-    /// The mean of a line's nonzero parts, in its unit.
-    const MEAN_IN_UNITS: f32 = 12.0;
+    /// The typical size of a line's nonzero parts, in its unit.
+    const TYPICAL_IN_UNITS: f32 = 10.0;
     /// Magnitudes are clipped at this, so that the sum of two fits a signed byte.
     const LARGEST: u32 = 63;
 
     /// The reciprocal of the unit of a line's magnitudes, or 0 if no nonzero part was seen.
     ///
-    /// Any unit gives true lower bounds, so a sample does, and the line need be read only once.
+    /// Any unit gives true lower bounds, so a sample does, and the line need be read only once. The
+    /// typical size is the square of the mean root: one outlier would move the plain mean so far
+    /// that the rest of the line rounds down to nothing.
     ///
     /// # Safety
     /// All threads of the block call this together, each with its own `line` and `slot`.
@@ -31,24 +33,27 @@ mod sweep {
         let spacing = terms.saturating_sub(SLOTS) / (PLACES - 1);
         let entries: [Complex<T>; PLACES] =
             array::from_fn(|place| reader.get(place * spacing + slot));
-        let mut sums = Complex::<T>::ZERO;
+        // The sum of the roots, and their count.
+        let mut sums: [T; 2] = [0.0; 2];
         for entry in entries {
-            sums += Complex::new(
-                entry.l1_norm(),
-                ((entry.re != 0.0) as u32 + (entry.im != 0.0) as u32) as T,
-            );
+            for part in [entry.re, entry.im] {
+                // Halving the exponent gives the root to within 6%.
+                let root = T::from_bits((part.abs().to_bits() >> 1) + (T::ONE.to_bits() >> 1));
+                sums = if part == 0.0 {
+                    sums
+                } else {
+                    [sums[0] + root, sums[1] + 1.0]
+                };
+            }
         }
-        let partials: &mut [[Complex<T>; GROUP + 1]; SLOTS] = shared::alloc();
+        let partials: &mut [[[T; 2]; GROUP + 1]; SLOTS] = shared::alloc();
         let found: &mut [T; GROUP] = shared::alloc();
         partials[slot][line] = sums;
         block::sync();
-        let Complex {
-            re: length,
-            im: nonzeros,
-        } = warp::sum(partials[warp::lane()][warp::index()]);
+        let [roots, count] = partials[warp::lane()][warp::index()].map(|sum| warp::sum(sum));
         if warp::lane() == 0 {
-            let per_unit = (MEAN_IN_UNITS as T * nonzeros / length).min(T::MAX);
-            found[warp::index()] = if length > 0.0 { per_unit } else { 0.0 };
+            let per_root = if count > 0.0 { count / roots } else { 0.0 };
+            found[warp::index()] = (TYPICAL_IN_UNITS as T * per_root * per_root).min(T::MAX);
         }
         block::sync();
         found[line]
