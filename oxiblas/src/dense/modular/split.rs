@@ -107,7 +107,7 @@ mod share {
 /// The rows of `a` and `b` are the lines of `findings`, which are complete. The grid covers the
 /// panel's terms along x, its lines along y and its batches along z.
 /// `planes` has room for the largest choice.
-#[gpu_kernel(T = [f32, f64], threads = TILE_LINES * RUNS, min_blocks = 3, uses(lines, records, share))]
+#[gpu_kernel(T = [f32, f64], threads = TILE_LINES * RUNS, min_blocks = 2 + 8 / size_of::<T>(), uses(lines, records, share))]
 #[unchecked]
 pub unsafe fn modular_split<T: Real>(
     [a, b]: [MatrixRef<Complex<T>>; 2],
