@@ -9,6 +9,23 @@ fn reverse_and_count(from: &[u32], to: &mut [u32]) {
     to[i] = from[from.len() - 1 - i] + 1;
 }
 
+#[gpu_kernel(EARLY = [false, true], early_start = EARLY)]
+fn clear<const EARLY: bool>(to: &mut [u32]) {
+    to[thread::global_x()] = 0;
+}
+
+#[test]
+fn a_condition_leaves_the_other_variants_to_older_cards() -> Result<()> {
+    for early in [false, true] {
+        let kernel = clear::variant(early)?.kernel();
+        assert_eq!(
+            (kernel.early_start, kernel.arch.runs_on(80)),
+            (early, !early)
+        );
+    }
+    Ok(())
+}
+
 #[test]
 fn each_sees_all_that_the_previous_one_wrote() -> Result<()> {
     let (device, len, rounds) = (crate::hopper()?, 1 << 14, 50);

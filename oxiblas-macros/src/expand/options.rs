@@ -20,7 +20,7 @@ pub struct Options {
     pub uses: Vec<Path>,
     /// The input types of the planar products that an epilogue is compiled into.
     pub planar: Option<TokenStream>,
-    pub early_start: bool,
+    pub early_start: Option<Expr>,
     pub track_caller: bool,
     pub device_only: bool,
 }
@@ -54,8 +54,9 @@ impl Options {
                     )?);
                 return Ok(());
             }
+            ("early_start", Kind::Kernel) if input.peek(Token![=]) => &mut self.early_start,
             ("early_start", Kind::Kernel) => {
-                self.early_start = true;
+                self.early_start = Some(syn::parse_quote!(true));
                 return Ok(());
             }
             ("track_caller", Kind::Module) => {

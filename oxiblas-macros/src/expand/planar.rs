@@ -94,7 +94,7 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
         options.threads = Some(parse_quote_spanned!(name.span()=> ENGINE.threads()));
         options.min_blocks = Some(parse_quote_spanned!(name.span()=> ENGINE.resident()));
         options.cluster = Some(parse_quote_spanned!(name.span()=> ENGINE.cluster()));
-        options.early_start = !suffix.is_empty();
+        options.early_start = (!suffix.is_empty()).then(|| parse_quote!(true));
         let (interface, error) =
             kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
         kernels.items.extend(interface.variants());

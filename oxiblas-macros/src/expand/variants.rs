@@ -266,10 +266,14 @@ pub fn block<'a>(
         .cluster
         .as_ref()
         .map_or(Ok(1), |expr| count(expr, limits::CLUSTER))?;
+    let early_start = match &options.early_start {
+        Some(condition) => compiler.constant(condition, &env, &Ty::BOOL)? != 0,
+        None => false,
+    };
     Ok(Block {
         threads,
         resident,
         cluster,
-        early_start: options.early_start,
+        early_start,
     })
 }
