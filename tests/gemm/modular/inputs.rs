@@ -193,7 +193,7 @@ fn triangular_banded_and_diagonal<T: Real>() -> Result<()> {
 
 fn tiny_imaginary_parts<T: Real>() -> Result<()> {
     let nearly_real = |ratio: f64| both(move |_, _, z| Complex::new(z.re, z.im * ratio));
-    check::<T>("imaginary 0.1", &nearly_real(0.1))?;
+    certified::<T>("imaginary 0.05", &nearly_real(0.05))?;
     refused::<T>("imaginary 1e-20", &nearly_real(1e-20))
 }
 

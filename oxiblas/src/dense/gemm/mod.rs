@@ -185,7 +185,7 @@ impl<'a, T: Real> Gemm<'a, T> {
             native: |engine, tile| {
                 Ok(kernel::gemm::variant::<T>(op_a, op_b, engine, tile)?.kernel())
             },
-            join: || Ok(modular_join::variant::<T>()?.kernel()),
+            join: |early| Ok(modular_join::variant::<T>(early)?.kernel()),
             arguments: |launch: &mut Launch<'_>| {
                 launch.arg(&alpha);
                 launch.arg(&beta);
@@ -206,7 +206,7 @@ impl<'a, T: Real> Gemm<'a, T> {
     ) -> Result<()> {
         let ending = Ending {
             native: |engine, tile| epilogue.gemm(engine, tile),
-            join: || epilogue.join(),
+            join: |_| epilogue.join(),
             arguments: |launch: &mut Launch<'_>| launch.arg(epilogue.arguments()),
         };
         self.launch(Complex::from(T::one()).into(), ending, c)
@@ -227,7 +227,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         alpha: Scalar<'_, Complex<T>>,
         ending: Ending<
             impl Fn(Engine, Tile) -> Result<&'static Kernel>,
-            impl Fn() -> Result<&'static Kernel>,
+            impl Fn(bool) -> Result<&'static Kernel>,
             impl Fn(&mut Launch<'_>),
         >,
         c: MatrixMut<'_, O>,
@@ -286,7 +286,7 @@ impl<'a, T: Real> Gemm<'a, T> {
 
         // The native kernel runs last, when it is too late to refuse it.
         native(None).check()?;
-        let join = (ending.join)()?;
+        let join = (ending.join)(main_loop.starts_early())?;
         let modular = Modular {
             stream,
             a,
@@ -314,7 +314,7 @@ impl<'a, T: Real> Gemm<'a, T> {
 struct Ending<N, J, A> {
     /// Finds one that passes its first four arguments to [`product::run`].
     native: N,
-    /// Finds one that passes its first two to `modular::join::run`.
+    /// Finds one that passes its first two to `modular::join::run`, and may start early if told so.
     join: J,
     /// Writes the rest of the arguments of either.
     arguments: A,

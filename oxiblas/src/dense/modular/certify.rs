@@ -3,7 +3,7 @@
 use super::{arithmetic, records, tally};
 use crate::{gpu_kernel, gpu_module};
 pub(super) use judgement::{Costs, SQUARES_IN_BLOCK};
-use records::{Basis, Bounds, CHOICES, Extremes, Frame, Verdict};
+use records::{Basis, Bounds, CHOICES, Frame, Verdict};
 
 #[gpu_module(uses(arithmetic, records, tally))]
 mod judgement {
@@ -31,27 +31,24 @@ mod judgement {
         }
     }
 
-    /// Lower bounds of 2·M_re and 2·M_im throughout a square, in the units of its lines.
+    /// Lower bounds of M_re and M_im throughout a square, in the units of its lines.
     ///
     /// # Safety
-    /// `cells` has the extremes of S and then of D for each of `squares`, once for each slab of
-    /// terms. The whole warp calls this.
+    /// `cells` has both planes of minima for each of `squares`, once for each slab of terms. The
+    /// whole warp calls this.
     #[unchecked]
-    pub unsafe fn least_scales(cells: &[Extremes], square: usize, squares: usize) -> [f32; 2] {
+    pub unsafe fn least_scales(cells: &[i32], square: usize, squares: usize) -> [f32; 2] {
         const { assert!(2 * CELLS == warp::SIZE) };
-        let (mut re, mut im) = (0i64, 0i64);
+        let mut least = 0i64;
         for index in (square * warp::SIZE + warp::lane()..cells.len()).step_by(squares * warp::SIZE)
         {
-            let mut own = cells[index];
-            for mask in [1, 2, 4, 8] {
-                let [least, greatest] = warp::shuffle_xor(own, mask);
-                own = [own[0].min(least), own[1].max(greatest)];
-            }
-            let (sum, difference) = (warp::shuffle(own[0], 0) as i64, warp::shuffle(own, CELLS));
-            re += (sum + difference[0] as i64).max(0);
-            im += (sum - difference[1] as i64).max(0);
+            least += cells[index] as i64;
         }
-        [convert_down(re), convert_down(im)]
+        let mut least = convert_down(least);
+        for mask in [1, 2, 4, 8] {
+            least = least.min(warp::shuffle_xor(least, mask));
+        }
+        [warp::shuffle(least, 0), warp::shuffle(least, CELLS)]
     }
 
     /// The first choice that keeps the error in each part within `allowed`, or else `CHOICES`.
@@ -141,12 +138,12 @@ mod judgement {
 /// # Safety
 /// `groups` and `cells` are complete for `frame`. There is a mark for each square, and after the
 /// first block a warp for each. The verdict counts no arrivals.
-#[gpu_kernel(threads = SQUARES_IN_BLOCK * warp::SIZE, uses(arithmetic, judgement, records, tally))]
+#[gpu_kernel(EARLY = [false, true], early_start = EARLY, threads = SQUARES_IN_BLOCK * warp::SIZE, uses(arithmetic, judgement, records, tally))]
 #[unchecked]
-pub unsafe fn modular_certify(
+pub unsafe fn modular_certify<const EARLY: bool>(
     frame: Frame,
     groups: &[Bounds],
-    cells: &[Extremes],
+    cells: &[i32],
     tolerance: f32,
     costs: Costs,
     counts: [u32; CHOICES],
@@ -177,7 +174,7 @@ pub unsafe fn modular_certify(
         let own = groups[first / GROUP + warp::lane() % GROUPS];
         let scales = least_scales(cells, square, frame.squares());
         let own = widest(own, GROUPS);
-        let allowed = scales.map(|scale| mul_down(scale, 0.5 * tolerance));
+        let allowed = scales.map(|scale| mul_down(scale, tolerance));
         let enough = first_enough(own, warp::shuffle_xor(own, GROUPS), allowed);
         if warp::lane() == 0 {
             marks[square] = enough;

@@ -9,8 +9,8 @@ use crate::{Complex, MatrixMut, Scalar, gpu_kernel};
 ///
 /// # Safety
 /// That of `join::run`.
-#[gpu_kernel(T = [f32, f64], threads = join::THREADS, min_blocks = join::RESIDENT, uses(join, scaling))]
-pub unsafe fn modular_join<T: Real>(
+#[gpu_kernel(T = [f32, f64], EARLY = [false, true], early_start = EARLY, threads = join::THREADS, min_blocks = join::RESIDENT, uses(join, scaling))]
+pub unsafe fn modular_join<T: Real, const EARLY: bool>(
     residues: Residues<'_>,
     c: MatrixMut<Complex<T>>,
     alpha: Scalar<Complex<T>>,

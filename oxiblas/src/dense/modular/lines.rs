@@ -13,6 +13,8 @@ pub mod lines {
         batch: usize,
         /// The first of them, as a row of `matrix`.
         first: usize,
+        /// Whether they are columns of B.
+        pub are_columns: bool,
         /// Its number among all lines.
         pub number: usize,
         /// Where it starts in a plane of operands, in bytes.
@@ -38,6 +40,7 @@ pub mod lines {
                 matrix,
                 batch,
                 first,
+                are_columns: top >= panel.rows,
                 number: origin + first,
                 place,
             }

@@ -49,8 +49,8 @@ use crate::kernel::Kernel;
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     let passes = [
         survey::modular_survey::kernels(),
-        products::modular_extremes::kernels(),
-        products::modular_extremes_hopper::kernels(),
+        products::modular_minima::kernels(),
+        products::modular_minima_hopper::kernels(),
         certify::modular_certify::kernels(),
         split::modular_split::kernels(),
         products::modular_residues::kernels(),
@@ -78,6 +78,11 @@ pub(crate) enum MainLoop {
 }
 
 impl MainLoop {
+    /// Whether the other passes may hide their launches too, which needs sm_90.
+    pub fn starts_early(self) -> bool {
+        self == Self::Hopper
+    }
+
     pub fn best(card: &Card) -> Self {
         if card.sm == 90 {
             Self::Hopper

@@ -6,7 +6,7 @@ use super::panels::{Panels, pieces};
 use super::planes::Planes;
 use super::products::{MOST_TERMS, modular_accumulate};
 use super::records::{
-    Bounds, CELLS, CHOICES, Exponents, Extremes, Findings, Frame, GROUP, SQUARE, Verdict, moduli,
+    Bounds, CELLS, CHOICES, Exponents, Findings, Frame, GROUP, SQUARE, Verdict, moduli,
 };
 use super::split::{TILE_LINES, modular_split};
 use super::survey::modular_survey;
@@ -96,7 +96,7 @@ impl<T: Real> Passes<'_, T> {
         let (group_count, slab_cells) =
             (lines.as_slice().len() / GROUP, 2 * CELLS * frame.squares());
         let mut groups = stream.workspace::<Bounds>(group_count)?;
-        let mut cells = stream.workspace::<Extremes>(slab_cells * terms.div_ceil(MOST_TERMS))?;
+        let mut cells = stream.workspace::<i32>(slab_cells * terms.div_ceil(MOST_TERMS))?;
         let (panels, mut planes) = Panels::for_certificate(frame, terms).fit(stream, |panels| {
             stream.workspace::<i8>(panels.operand_bytes())
         })?;
@@ -120,12 +120,12 @@ impl<T: Real> Passes<'_, T> {
                     planes.as_slice_mut(),
                 )?;
             }
-            // Longer sums would overflow. The extremes of such slabs add up to bounds of the whole.
+            // Longer sums would overflow. The minima of such slabs add up to bounds of the whole.
             for (slab, (term, terms)) in pieces(panel.terms, MOST_TERMS).enumerate() {
                 let magnitudes = Planes::new(planes.as_slice(), panel, 2)?.terms(term, terms)?;
                 let cells = cells.as_slice_mut().slice(slab * slab_cells..)?;
                 // SAFETY: a slab has the cells of every square.
-                unsafe { magnitudes.extremes(stream, main_loop, frame, cells)? };
+                unsafe { magnitudes.minima(stream, main_loop, frame, cells)? };
             }
         }
 
@@ -142,7 +142,7 @@ impl<T: Real> Passes<'_, T> {
         };
         // SAFETY: the launches above complete `groups` and `cells`, and clear the arrivals.
         unsafe {
-            modular_certify::launch(
+            modular_certify::variant(main_loop.starts_early())?.launch(
                 stream,
                 Grid::blocks(frame.squares().div_ceil(SQUARES_IN_BLOCK) + 1),
                 frame,
@@ -193,7 +193,7 @@ impl<T: Real> Passes<'_, T> {
                 ]);
                 // SAFETY: `findings` are complete, and the workspace holds `count` planes of any panel.
                 unsafe {
-                    modular_split::variant::<T>()?.launch(
+                    modular_split::variant::<T>(main_loop.starts_early())?.launch(
                         stream,
                         grid,
                         [a, b],

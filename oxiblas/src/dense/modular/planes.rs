@@ -2,10 +2,10 @@
 
 use super::MainLoop;
 use super::products::{
-    HOPPER_CLUSTER, modular_extremes, modular_extremes_hopper, modular_residues,
+    HOPPER_CLUSTER, modular_minima, modular_minima_hopper, modular_residues,
     modular_residues_hopper,
 };
-use super::records::{Extremes, Findings, Frame, Panel};
+use super::records::{Findings, Frame, Panel};
 use crate::dsl::{hopper, pipeline};
 use crate::{
     Card, Grid, Layout, MatrixRef, Result, Shape, Slice, SliceMut, Stream, Swizzle, TensorMap,
@@ -53,18 +53,18 @@ impl<'a> Planes<'a> {
     ///
     /// # Safety
     /// The panel is in `frame`, and `cells` has those of all its squares.
-    pub unsafe fn extremes(
+    pub unsafe fn minima(
         self,
         stream: &Stream,
         main_loop: MainLoop,
         frame: Frame,
-        cells: SliceMut<'_, Extremes>,
+        cells: SliceMut<'_, i32>,
     ) -> Result<()> {
         let panel = self.panel;
         // SAFETY: the factors are those of the panel, and the caller answers for the rest.
         unsafe {
             match main_loop {
-                MainLoop::Portable => modular_extremes::launch(
+                MainLoop::Portable => modular_minima::launch(
                     stream,
                     self.portable_grid(),
                     self.factors,
@@ -74,7 +74,7 @@ impl<'a> Planes<'a> {
                 ),
                 MainLoop::Hopper => {
                     let (cols, grid) = self.hopper_tiling(stream.card(), 2);
-                    modular_extremes_hopper::variant(cols)?.launch(
+                    modular_minima_hopper::variant(cols)?.launch(
                         stream,
                         grid,
                         self.maps()?,
@@ -100,7 +100,7 @@ impl<'a> Planes<'a> {
         results: SliceMut<'_, [u32; 4]>,
     ) -> Result<()> {
         let panel = self.panel;
-        // SAFETY: as in `extremes`.
+        // SAFETY: as in `minima`.
         unsafe {
             match main_loop {
                 MainLoop::Portable => modular_residues::launch(

@@ -6,11 +6,11 @@ use super::{arithmetic, records};
 use crate::dsl::{hopper, pipeline, strip};
 use crate::{MatrixRef, TensorMap, gpu_kernel, gpu_module};
 pub(super) use finish::{HOPPER_CLUSTER, MOST_TERMS};
-use records::{Extremes, Findings, Frame, Panel, Verdict};
+use records::{Findings, Frame, Panel, Verdict};
 
 #[gpu_module(uses(arithmetic, hopper, records, strip))]
 mod finish {
-    /// This many products of two bytes of at most 126 fit in an `i32`.
+    /// This many products of two bytes of at most 127 fit in an `i32`.
     pub const MOST_TERMS: usize = 1 << 17;
     /// This many products of two residues stay below the 0.029·2^32 that `decode` allows.
     const SHORT_TERMS: usize = 1 << 13;
@@ -49,35 +49,32 @@ mod finish {
         (plane, panel.batch + (product - plane * batches) as usize)
     }
 
-    /// Records the least and the greatest sum in each cell of a strip.
+    /// Records the least sum in each cell of a strip.
     ///
     /// # Safety
     /// `cells` has two planes of cells for each square of `frame`. The whole warp calls this.
     #[unchecked]
-    pub unsafe fn store_extremes<const COLS: usize>(
+    pub unsafe fn store_minima<const COLS: usize>(
         strip: &Strip<i32, 1, COLS>,
         frame: Frame,
         panel: Panel,
-        cells: &mut [Extremes],
+        cells: &mut [i32],
     ) {
         const FRAGMENTS: usize = CELL[1] / 8;
         let (plane, batch) = plane_and_batch(panel, strip.corner.batch);
         for cell in 0..COLS / CELL[1] {
-            let (mut least, mut greatest) = (i32::MAX, i32::MIN);
+            let mut least = i32::MAX;
             for fragment in 0..FRAGMENTS {
                 for sum in strip.sums[0][cell * FRAGMENTS + fragment] {
-                    (least, greatest) = (least.min(sum), greatest.max(sum));
+                    least = least.min(sum);
                 }
             }
-            let extremes: Extremes = [
-                ptx!("redux.sync.min.s32 {out}, {least}, 0xffffffff;", sm_80),
-                ptx!("redux.sync.max.s32 {out}, {greatest}, 0xffffffff;", sm_80),
-            ];
+            let least: i32 = ptx!("redux.sync.min.s32 {out}, {least}, 0xffffffff;", sm_80);
             let (row, col) = (strip.corner.row, strip.corner.col + cell * CELL[1]);
             if warp::lane() == 0 && row < panel.rows && col < panel.cols {
                 let square = frame.square(batch, panel.row + row, panel.col + col);
                 let within = col % SQUARE / CELL[1] * (SQUARE / CELL[0]) + row % SQUARE / CELL[0];
-                cells[(2 * square + plane as usize) * CELLS + within] = extremes;
+                cells[(2 * square + plane as usize) * CELLS + within] = least;
             }
         }
     }
@@ -159,16 +156,16 @@ mod finish {
     }
 }
 
-/// The certificate's products S and D, by the portable loop.
+/// The certificate's two products, by the portable loop.
 ///
 /// # Safety
-/// `a` and `b` are two planes of `panel`, and `cells` is that of `finish::store_extremes`.
+/// `a` and `b` are two planes of `panel`, and `cells` is that of `finish::store_minima`.
 #[gpu_kernel(threads = pipeline::THREADS, min_blocks = pipeline::RESIDENT, uses(finish, pipeline, records, strip))]
-pub unsafe fn modular_extremes(
+pub unsafe fn modular_minima(
     [a, b]: [MatrixRef<i8>; 2],
     frame: Frame,
     panel: Panel,
-    cells: &mut [Extremes],
+    cells: &mut [i32],
 ) {
     pipeline::run(
         [a],
@@ -176,27 +173,27 @@ pub unsafe fn modular_extremes(
         products(panel, 2),
         [false; 2],
         |_| true,
-        |strip| store_extremes(strip, frame, panel, cells),
+        |strip| store_minima(strip, frame, panel, cells),
     );
 }
 
 /// The same by Hopper's loop.
 ///
 /// # Safety
-/// That of [`modular_extremes`], with the maps that `hopper::run` needs.
+/// That of [`modular_minima`], with the maps that `hopper::run` needs.
 #[gpu_kernel(COLS = [128, 256], threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
-pub unsafe fn modular_extremes_hopper<const COLS: usize>(
+pub unsafe fn modular_minima_hopper<const COLS: usize>(
     [a, b]: [TensorMap<i8>; 2],
     frame: Frame,
     panel: Panel,
-    cells: &mut [Extremes],
+    cells: &mut [i32],
 ) {
     hopper::run::<i8, 1, COLS, HOPPER_CLUSTER>(
         source(a),
         source(b),
         products(panel, 2),
         |_| true,
-        |strip| store_extremes(strip, frame, panel, cells),
+        |strip| store_minima(strip, frame, panel, cells),
     );
 }
 

@@ -25,7 +25,7 @@ pub mod records {
     pub const SQUARE: usize = 128;
     /// The lines that share one [`Bounds`].
     pub const GROUP: usize = 8;
-    /// The rows and columns that share one [`Extremes`].
+    /// The rows and columns that share one minimum in a product of magnitudes.
     pub const CELL: [usize; 2] = [16, 64];
     /// The cells of a square.
     pub const CELLS: usize = SQUARE * SQUARE / (CELL[0] * CELL[1]);
@@ -125,9 +125,6 @@ pub mod records {
         /// For each choice, of what rounding changes in one entry.
         pub steps: [[f32; 2]; CHOICES],
     }
-
-    /// The least and the greatest sum in a cell of a product of magnitudes.
-    pub type Extremes = [i32; 2];
 
     /// The bits of one limb of a long integer.
     pub const LIMB_BITS: u32 = 41;

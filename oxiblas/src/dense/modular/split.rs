@@ -107,9 +107,9 @@ mod share {
 /// The rows of `a` and `b` are the lines of `findings`, which are complete. The grid covers the
 /// panel's terms along x, its lines along y and its batches along z.
 /// `planes` has room for the largest choice.
-#[gpu_kernel(T = [f32, f64], threads = TILE_LINES * RUNS, min_blocks = 2 + 8 / size_of::<T>(), uses(lines, records, share))]
+#[gpu_kernel(T = [f32, f64], EARLY = [false, true], early_start = EARLY, threads = TILE_LINES * RUNS, min_blocks = 2 + 8 / size_of::<T>(), uses(lines, records, share))]
 #[unchecked]
-pub unsafe fn modular_split<T: Real>(
+pub unsafe fn modular_split<T: Real, const EARLY: bool>(
     [a, b]: [MatrixRef<Complex<T>>; 2],
     findings: Findings<'_>,
     panel: Panel,

@@ -15,9 +15,9 @@ mod sweep {
     pub const SWEEP: usize = SLOTS * RUN;
 
     /// The typical size of a line's nonzero parts, in its unit.
-    const TYPICAL_IN_UNITS: f32 = 10.0;
-    /// Magnitudes are clipped at this, so that the sum of two fits a signed byte.
-    const LARGEST: u32 = 63;
+    const TYPICAL_IN_UNITS: f32 = 20.0;
+    /// Magnitudes are clipped at this, to fit a signed byte.
+    const LARGEST: u32 = 127;
 
     /// The reciprocal of the unit of a line's magnitudes, or 0 if no nonzero part was seen.
     ///
@@ -59,7 +59,10 @@ mod sweep {
         found[line]
     }
 
-    /// Stores |re| + |im| at `to` and |re| - |im| a `plane` further, each part rounded down.
+    /// Stores the magnitudes for M_re at `to`, and those for M_im a `plane` further, rounded down.
+    ///
+    /// Each term of an M is two products, of which one is kept: the terms take turns between the
+    /// real and the imaginary part of A. Nothing cancels, so a small part keeps a bound of its own.
     ///
     /// # Safety
     /// Both are aligned runs that may be written.
@@ -68,13 +71,25 @@ mod sweep {
         plane: usize,
         entries: [Complex<T>; RUN],
         per_unit: T,
+        (slot, is_column): (usize, bool),
     ) {
         // A line of zeros has exact entries, which must not be the least of their cells.
         let least = if per_unit == 0.0 { LARGEST } else { 0 };
         let magnitude = |part: T| (mul_down(part.abs(), per_unit) as u32).clamp(least, LARGEST);
-        let parts = entries.map(|entry| (magnitude(entry.re), magnitude(entry.im)));
-        store_bytes(to, parts.map(|(re, im)| re + im));
-        store_bytes(to.add(plane), parts.map(|(re, im)| re - im));
+        // The turns shift after each row of slots, so that no common pattern of zeros follows them.
+        let parts: [(u32, u32); RUN] = array::from_fn(|index| {
+            let (re, im) = (magnitude(entries[index].re), magnitude(entries[index].im));
+            if (slot + index) % 2 == 0 {
+                (re, im)
+            } else {
+                (im, re)
+            }
+        });
+        store_bytes(to, parts.map(|(own, _)| own));
+        store_bytes(
+            to.add(plane),
+            parts.map(|(own, other)| if is_column { other } else { own }),
+        );
     }
 
     /// The tally of line `lane % GROUP` in each lane of the first warp.
@@ -148,7 +163,13 @@ pub unsafe fn modular_survey<T: Real>(
         for entry in entries {
             tally.include(entry);
         }
-        store_magnitudes(to.add(start), panel.operand_bytes(), entries, per_unit);
+        store_magnitudes(
+            to.add(start),
+            panel.operand_bytes(),
+            entries,
+            per_unit,
+            (slot, band.are_columns),
+        );
     }
 
     let units: &mut [T; GROUP] = shared::alloc();
