@@ -17,7 +17,8 @@ fn main() -> anyhow::Result<()> {
     std::fs::create_dir_all(&folder)?;
     let dense = oxiblas::dense::gemm::kernels().iter();
     let dense = dense.chain(oxiblas::dense::modular::kernels());
-    for kernel in dense.chain(oxiblas::planar::kernels()) {
+    let dense = dense.chain(oxiblas::planar::kernels());
+    for kernel in dense.chain(oxiblas::sparse::kernels()) {
         std::fs::write(folder.join(kernel.name).with_extension("ptx"), kernel.ptx)?;
     }
     Ok(())

@@ -1,5 +1,7 @@
 //! Test support shared by the tests and the benchmark.
 
+pub mod market;
+pub mod number;
 pub mod operand;
 pub mod random;
 pub mod reference;
@@ -27,4 +29,5 @@ pub fn same_bits<T: Real>(left: &[Complex<T>], right: &[Complex<T>]) -> bool {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/gemm.md")]
+#[doc = include_str!("../docs/sparse.md")]
 struct Manual;

@@ -40,7 +40,7 @@ impl<'a> Case<'a> {
 
     /// The next field, as `N` letters from `n`, `t` and `c`.
     pub fn ops<const N: usize>(&mut self) -> Result<[Op; N]> {
-        let field = self.parts.pop_front().unwrap_or_default();
+        let field = self.field();
         let ops = field.chars().map(|letter| match letter {
             'n' => Some(Op::N),
             't' => Some(Op::T),
@@ -52,13 +52,28 @@ impl<'a> Case<'a> {
 
     /// The next field, as `N` positive sizes joined by `x`.
     pub fn sizes<const N: usize>(&mut self) -> Result<[usize; N]> {
-        let field = self.parts.pop_front().unwrap_or_default();
+        let field = self.field();
         let sizes = field
             .split('x')
             .map(|size| size.parse().ok().filter(|&n| n > 0));
         exactly(sizes).with_context(|| {
             format!("expected {N} positive sizes joined by x, but found `{field}`")
         })
+    }
+
+    /// The next field, whatever it is.
+    pub fn field(&mut self) -> &'a str {
+        self.parts.pop_front().unwrap_or_default()
+    }
+
+    /// The next field, as a positive size after `letter`.
+    pub fn size_after(&mut self, letter: char) -> Result<usize> {
+        let field = self.field();
+        let size = field
+            .strip_prefix(letter)
+            .and_then(|size| size.parse().ok());
+        size.filter(|&size| size > 0)
+            .with_context(|| format!("expected {letter} and a positive size, but found `{field}`"))
     }
 
     /// Whether the option `name` is given.

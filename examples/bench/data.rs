@@ -1,7 +1,7 @@
 //! Random operands, and the check of a sample of a result.
 
 use anyhow::{Result, ensure};
-use oxiblas::{Complex, Device, Op, Real};
+use oxiblas::{Complex, Complex64, Device, Op, Real};
 use oxiblas_suite::narrow;
 use oxiblas_suite::operand::{Image, Index, Operand, Placement};
 use oxiblas_suite::random::Random;
@@ -52,15 +52,25 @@ pub fn image<T: Real>(
         bytes / 1e9
     );
     let mut image = Image::new(size, placement, Complex::from(T::zero()));
-    let chunks = image.elements.par_chunks_mut(CHUNK).enumerate();
+    fill(&mut image.elements, options, seed, narrow);
+    Ok(image)
+}
+
+/// Sets each element to the `nearest` of a random number.
+pub fn fill<T: Send>(
+    elements: &mut [T],
+    options: &Options,
+    seed: u64,
+    nearest: impl Fn(Complex64) -> T + Sync,
+) {
+    let chunks = elements.par_chunks_mut(CHUNK).enumerate();
     chunks.for_each(|(index, chunk)| {
         let mut random = Random::new((seed << 32) + index as u64);
         chunk.fill_with(|| match options.spread {
-            Some(spread) => narrow(random.spread(spread)),
-            None => narrow(random.normal()),
+            Some(spread) => nearest(random.spread(spread)),
+            None => nearest(random.normal()),
         });
     });
-    Ok(image)
 }
 
 /// Some entries of a result, with what they should be.

@@ -9,12 +9,15 @@
 mod case;
 mod convert;
 mod cublas;
+mod cusparse;
 mod data;
 mod gemm;
 mod launch;
 mod planar;
 mod planar_vendor;
 mod report;
+mod sparse;
+mod sparse_matrices;
 mod timing;
 
 use std::path::{Path, PathBuf};
@@ -22,7 +25,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
-use oxiblas::Device;
+use oxiblas::{Complex32, Complex64, Device};
 use serde::Deserialize;
 
 use crate::case::Case;
@@ -46,7 +49,8 @@ struct Arguments {
     /// [:native|modular][:portable][:explain][:tile=large|small][:engine=fma|mma|hopper],
     /// or `launch` for the host's time a call.
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
-    /// such as f32 or f16planar.
+    /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
+    /// zbellmm:random32768x1024:b16:n16:col, with [:alone].
     #[arg(value_name = "CASE", required_unless_present = "file")]
     cases: Vec<String>,
     /// Leave out the first cases, which an earlier process has run.
@@ -88,9 +92,15 @@ impl Bench {
             "zgemm" => Ok(vec![gemm::run::<f64>(self, case)?]),
             "hplanar" => Ok(vec![planar::run(self, case)?]),
             "convert" => Ok(vec![convert::run(self, case)?]),
+            "sbsrmm" | "sbellmm" => Ok(vec![sparse::run::<f32>(self, case)?]),
+            "dbsrmm" | "dbellmm" => Ok(vec![sparse::run::<f64>(self, case)?]),
+            "cbsrmm" | "cbellmm" => Ok(vec![sparse::run::<Complex32>(self, case)?]),
+            "zbsrmm" | "zbellmm" => Ok(vec![sparse::run::<Complex64>(self, case)?]),
             "launch" => launch::run(self, case),
             other => {
-                bail!("no operation `{other}`: there are cgemm, zgemm, hplanar, convert and launch")
+                bail!(
+                    "no operation `{other}`: there are cgemm, zgemm, hplanar, [sdcz]bsrmm, [sdcz]bellmm, convert and launch"
+                )
             }
         }
     }
@@ -160,6 +170,9 @@ mod tests {
             "zgemm:nc:5x4x3:batch=2:list:offset=1:beta:engine=mma:tile=small",
             "hplanar:nc:5x4x3:batch=2:list:offset=1:beta",
             "hplanar:tn:8x8x8:engine=mma",
+            "cbsrmm:stencil3:b3:n4:row:beta:pad=1:offset=1",
+            "zbellmm:random64x16:b8:n5:col",
+            "sbsrmm:skewed2048x16:b2:n1:col",
         ] {
             let error = bench.run(case)?[0].error.context("the result is checked")?;
             assert!(0.0 < error && error < 10.0, "{case}: {error}");
@@ -192,6 +205,8 @@ mod tests {
             ("cgemm:nn:4x4x4:beta:beta", "repeated option `beta`"),
             ("cgemm:nn:4x4x4:tile=huge", "large, small"),
             ("zgemm:nn:99999999999x4x99999999999", "does not fit"),
+            ("cbsrmm:stencil3:3:n4:row", "found `3`"),
+            ("cbsrmm:random8x16:b2:n4:row", "more nonzeros"),
             ("launch", "needs a GPU"),
         ] {
             let error = bench.run(case).err().context(case)?;

@@ -58,7 +58,8 @@ pub fn gpu_module(options: TokenStream, item: TokenStream) -> TokenStream {
 /// The function takes an `Entry<Product, Output>` and then arguments of its own, and returns an
 /// `Output`. `name::with(..)` binds those arguments for `Gemm::run_with`. The options are the
 /// lists, `only` and `uses` of [`macro@gpu_kernel`], and `planar = [f16, bf16]` to compile it for
-/// planar products too.
+/// planar products too. With `sparse = [..]` and `blocks = [..]`, the types and block dimensions of
+/// A, it is for `Spmm::run_with` instead.
 #[proc_macro_attribute]
 pub fn gpu_epilogue(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::start(Kind::Epilogue, options.into(), item.into()).into()

@@ -49,6 +49,9 @@ pub enum Error {
     /// A matrix or a tile does not suit a tensor map.
     #[error(transparent)]
     TensorMap(#[from] crate::TensorMapError),
+    /// A sparse matrix is malformed.
+    #[error(transparent)]
+    Sparse(#[from] crate::sparse::SparseError),
     /// Two sizes that must be equal are not. `left` and `right` name them: "columns of a".
     #[error("{operation}: {left} ({left_value}) must equal {right} ({right_value})")]
     ShapeMismatch {

@@ -15,6 +15,7 @@ pub mod dsl;
 mod epilogue;
 mod error;
 mod memory;
+pub mod sparse;
 
 pub use bytemuck;
 pub use dense::gemm::{Gemm, gemm};
@@ -35,6 +36,7 @@ pub use oxiblas_core::{
 };
 pub use oxiblas_macros::{__resume, gpu_epilogue, gpu_kernel, gpu_module};
 pub use oxiblas_sim as sim;
+pub use sparse::{Spmm, spmm};
 
 /// `f32` or `f64`: the precision of a kernel or an operation.
 pub trait Real: oxiblas_core::Real + launch::KernelArg {}

@@ -8,7 +8,8 @@ use syn::{
 
 use super::gather::Job;
 use super::launcher::{Parameters, own};
-use super::{kernel, modular, oxiblas, planar};
+use super::options::Options;
+use super::{kernel, modular, oxiblas, planar, sparse};
 use crate::diagnostic::bail;
 
 /// The modules that the wrapper is written in terms of.
@@ -93,6 +94,14 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         arguments: [&pattern, &types],
         call: &call,
     };
+    let Options { sparse, blocks, .. } = job.options()?;
+    if let Some(value_types) = sparse {
+        let host = Parameters::of(&epilogue, 1);
+        let arguments = nest(&host.values);
+        return sparse::expand(job, &wrapped, value_types, host, arguments);
+    } else if blocks.is_some() {
+        bail!(name, "`blocks` goes with `sparse = [..]`");
+    }
     let (planar_kernels, planar_finder) = planar::expand(job, &wrapped)?;
     let (join_kernels, join_finder) = modular::expand(job, &wrapped)?;
     let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>

@@ -96,7 +96,9 @@ impl Job {
             .iter()
             .map(ToTokens::to_token_stream)
             .collect();
-        if self.kind == Kind::Epilogue {
+        if self.options()?.sparse.is_some() {
+            paths.extend(super::sparse::modules());
+        } else if self.kind == Kind::Epilogue {
             paths.extend(super::epilogue::modules());
             paths.extend(super::planar::modules(&self.options()?));
         }

@@ -12,6 +12,7 @@ mod module;
 mod options;
 mod planar;
 mod screen;
+mod sparse;
 mod variants;
 
 use proc_macro_crate::FoundCrate;

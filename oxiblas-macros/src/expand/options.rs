@@ -21,6 +21,9 @@ pub struct Options {
     /// The input types of the planar products that an epilogue is compiled into.
     pub planar: Option<TokenStream>,
     pub early_start: Option<Expr>,
+    /// The value types and block dimensions of the sparse products that an epilogue is for.
+    pub sparse: Option<TokenStream>,
+    pub blocks: Option<TokenStream>,
     pub track_caller: bool,
     pub device_only: bool,
 }
@@ -74,11 +77,16 @@ impl Options {
             ("threads", Kind::Kernel) => &mut self.threads,
             ("min_blocks", Kind::Kernel) => &mut self.min_blocks,
             ("cluster", Kind::Kernel) => &mut self.cluster,
-            ("planar", Kind::Epilogue) => {
+            (key @ ("planar" | "sparse" | "blocks"), Kind::Epilogue) => {
+                let list = match key {
+                    "planar" => &mut self.planar,
+                    "sparse" => &mut self.sparse,
+                    _ => &mut self.blocks,
+                };
                 input.parse::<Token![=]>()?;
                 syn::bracketed!(content in input);
-                if self.planar.replace(content.parse()?).is_some() {
-                    bail!(name, "`planar` is given twice");
+                if list.replace(content.parse()?).is_some() {
+                    bail!(name, "`{name}` is given twice");
                 }
                 return Ok(());
             }
@@ -98,7 +106,7 @@ impl Options {
             ),
             (_, Kind::Epilogue) => bail!(
                 name,
-                "expected `{name} = [..]` for a generic parameter, or `only`, `planar = [..]` or `uses(..)`"
+                "expected `{name} = [..]` for a generic parameter, or `only`, `planar = [..]`, `sparse = [..]`, `blocks = [..]` or `uses(..)`"
             ),
         };
         input.parse::<Token![=]>()?;

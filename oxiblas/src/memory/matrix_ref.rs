@@ -43,6 +43,12 @@ impl<'a, T: Pod> MatrixRef<'a, T> {
 
     matrix_getters!();
 
+    /// The address of the first entry, unless the matrices are a list.
+    pub(crate) fn address(&self) -> Option<u64> {
+        let place = self.view.place;
+        (place.table == 0).then_some(place.base)
+    }
+
     /// Aᵀ.
     pub fn transpose(self) -> Self {
         Self::of(self.view.transpose())

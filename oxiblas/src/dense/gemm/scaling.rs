@@ -4,33 +4,28 @@ use crate::dsl::epilogue;
 #[crate::gpu_module(device_only, uses(epilogue))]
 pub mod scaling {
     /// alpha times the product, if that `has_terms`, plus beta times the old entry, if beta is not 0.
-    pub fn scale_and_add<T: Real>(
-        entry: Entry<Complex<T>, Complex<T>>,
-        has_terms: bool,
-        alpha: Complex<T>,
-        beta: Complex<T>,
-    ) -> Complex<T> {
+    pub fn scale_and_add<T>(entry: Entry<T, T>, has_terms: bool, alpha: T, beta: T) -> T {
         let scaled = || times(alpha, [entry.product])[0];
         let kept = || times(beta, [entry.old()])[0];
-        match (has_terms, beta != Complex::ZERO) {
+        match (has_terms, beta != T::ZERO) {
             (true, true) => scaled() + kept(),
             (true, false) => scaled(),
             (false, true) => kept(),
-            (false, false) => Complex::ZERO,
+            (false, false) => T::ZERO,
         }
     }
 
     /// The same for several entries, with each multiplication and `old` compiled once. This form
     /// makes the FMA kernels spill.
-    pub fn scale_and_add_all<T: Real, const N: usize>(
-        products: [Complex<T>; N],
-        old: impl Fn() -> [Complex<T>; N],
+    pub fn scale_and_add_all<T, const N: usize>(
+        products: [T; N],
+        old: impl Fn() -> [T; N],
         has_terms: bool,
-        alpha: Complex<T>,
-        beta: Complex<T>,
-    ) -> [Complex<T>; N] {
+        alpha: T,
+        beta: T,
+    ) -> [T; N] {
         let mut sums = times(alpha, products);
-        if beta != Complex::ZERO {
+        if beta != T::ZERO {
             let kept = times(beta, old());
             sums = array::from_fn(|i| {
                 if has_terms {
@@ -40,17 +35,14 @@ pub mod scaling {
                 }
             });
         } else if !has_terms {
-            sums = [Complex::ZERO; N];
+            sums = [T::ZERO; N];
         }
         sums
     }
 
     /// Multiplying by 1 would turn an infinite part into NaN.
-    fn times<T: Real, const N: usize>(
-        factor: Complex<T>,
-        mut entries: [Complex<T>; N],
-    ) -> [Complex<T>; N] {
-        if factor != Complex::ONE {
+    fn times<T, const N: usize>(factor: T, mut entries: [T; N]) -> [T; N] {
+        if factor != T::ONE {
             entries = entries.map(|z| factor * z);
         }
         entries

@@ -1,0 +1,128 @@
+//! Computes Y = A·X for a Matrix Market file, checks it on the host, and prints the fill and the time.
+//!
+//! ```text
+//! cargo run --release --example spmm -- FILE.mtx --block 4 --cols 16 --format bsr --out Y.mtx
+//! ```
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Parser, ValueEnum};
+use oxiblas::sparse::{BlockShape, Format, HostBlocks};
+use oxiblas::{Complex64, Device, Layout, Matrix, spmm};
+use oxiblas_suite::market;
+use oxiblas_suite::reference::Reference;
+
+const RUNS: u32 = 3;
+
+/// Computes Y = A·X in Complex64, with X(r, c) = cos(r + 2c) + i·sin(3r - c).
+#[derive(Parser)]
+struct Arguments {
+    /// A, as a Matrix Market coordinate file.
+    file: PathBuf,
+    /// The block dimension.
+    #[arg(long, default_value_t = 4)]
+    block: usize,
+    /// The columns of X.
+    #[arg(long, default_value_t = 16)]
+    cols: usize,
+    #[arg(long, value_enum, default_value = "bsr")]
+    format: Storage,
+    /// Where to write Y, as a Matrix Market array.
+    #[arg(long)]
+    out: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Storage {
+    Bsr,
+    Bell,
+}
+
+fn x_entry(row: usize, col: usize) -> Complex64 {
+    let (r, c) = (row as f64, col as f64);
+    Complex64::new((r + 2.0 * c).cos(), (3.0 * r - c).sin())
+}
+
+fn main() -> Result<()> {
+    let Arguments {
+        file,
+        block,
+        cols: n,
+        format,
+        out,
+    } = Arguments::parse();
+    let entries = market::read(&file).with_context(|| format!("reading {}", file.display()))?;
+    let entries = entries.to_csr::<usize>();
+    let blocks = HostBlocks::from_sprs(entries.view(), block)?;
+    let BlockShape { rows, cols, .. } = blocks.shape();
+
+    let device = Device::auto()?;
+    let format = match format {
+        Storage::Bsr => Format::Bsr(Layout::RowMajor),
+        Storage::Bell => Format::Ell,
+    };
+    let a = blocks.upload(&device, format)?;
+    let mut y = Matrix::zeros(&device, rows, n, Layout::RowMajor)?;
+    let x: Vec<_> = (0..cols * n).map(|at| x_entry(at / n, at % n)).collect();
+    let x = Matrix::from_slice(&device, &x, cols, n, Layout::RowMajor)?;
+    let (one, zero) = (Complex64::ONE, Complex64::ZERO);
+    let mut multiply = || spmm(one, a.view(), x.view(), zero, y.view_mut());
+
+    // The first call loads the kernel. Calls return at once, so timing needs a synchronisation.
+    multiply()?;
+    device.synchronize()?;
+    let start = Instant::now();
+    (0..RUNS).try_for_each(|_| multiply())?;
+    device.synchronize()?;
+    let time = start.elapsed() / RUNS;
+
+    let y = y.to_vec()?;
+    for (row, terms) in entries.outer_iterator().enumerate() {
+        for col in 0..n {
+            let products: Vec<_> = terms.iter().map(|(k, &a)| (a, x_entry(k, col))).collect();
+            let (reference, computed) = (
+                Reference::new(one, products.into_iter(), zero, zero),
+                y[row * n + col],
+            );
+            ensure!(
+                reference.admits(computed),
+                "Y({row}, {col}) is {computed}, but should be {}",
+                reference.value()
+            );
+        }
+    }
+
+    let (nonzeros, stored) = (entries.nnz(), a.values().len());
+    let fill = 100.0 * nonzeros as f64 / stored.max(1) as f64;
+    println!("device:  {}", device.card().name);
+    println!(
+        "matrix:  {rows} x {cols}, {nonzeros} entries in {} blocks of {block} x {block}",
+        blocks.blocks()
+    );
+    println!("fill:    {fill:.1}% of {stored} stored values");
+    println!("time:    {time:.2?} a call, for {n} columns");
+    println!("correct: all {} entries are within the bound", y.len());
+    match out {
+        Some(path) => {
+            write_array(&path, &y, rows, n).with_context(|| format!("writing {}", path.display()))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Writes a row-major matrix column after column, as the format has it.
+fn write_array(path: &Path, matrix: &[Complex64], rows: usize, cols: usize) -> std::io::Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    writeln!(
+        file,
+        "%%MatrixMarket matrix array complex general\n{rows} {cols}"
+    )?;
+    for z in (0..cols).flat_map(|col| matrix.iter().skip(col).step_by(cols)) {
+        writeln!(file, "{:e} {:e}", z.re, z.im)?;
+    }
+    file.flush()
+}

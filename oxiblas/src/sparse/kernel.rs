@@ -1,0 +1,122 @@
+//! The library's own sparse kernels: the products, with alpha and beta as their epilogue, and the
+//! check of a structure.
+
+use super::pattern::Pattern;
+use super::tile::{Plan, Reading};
+use super::{pattern, sparse_product, terms, tile};
+use crate::dense::gemm::scaling;
+use crate::dsl::epilogue;
+use crate::{
+    Complex32, Complex64, MatrixMut, MatrixRef, Scalar, bf16, f16, gpu_kernel, gpu_module,
+};
+
+#[gpu_module(device_only, uses(epilogue, scaling, sparse_product, tile))]
+mod scaled {
+    pub unsafe fn scaled_product<A, B, S, const ROWS: usize, const READING: Reading>(
+        operands: Operands<A, B>,
+        c: MatrixMut<S>,
+        partials: &mut [S],
+        [alpha, beta]: [Scalar<S>; 2],
+    ) {
+        let (alpha, beta) = (alpha.get(), beta.get());
+        let has_terms = alpha != S::ZERO && operands.b.rows() > 0;
+        operands.multiply::<S, S, ROWS, READING>(has_terms, c, partials, |entry| {
+            scale_and_add(entry, has_terms, alpha, beta)
+        });
+    }
+}
+
+/// C = alpha·A·B + beta·C, for a block-sparse A.
+#[gpu_kernel(
+    A = [f32, f64, Complex32, Complex64],
+    T = [f32, f64, Complex32, Complex64],
+    ROWS = [1, 2, 3, 4, 5, 6, 8],
+    READING = [Reading::Packed, Reading::Strided, Reading::Single, Reading::Tensor16, Reading::Tensor32],
+    only = is_product::<A, T, T>() && is_useful(ROWS, READING, size_of::<A>(), size_of::<T>()),
+    threads = THREADS,
+    min_blocks = RESIDENT,
+    uses(pattern, scaled, sparse_product, terms, tile),
+)]
+pub unsafe fn spmm<'a, A, T, const ROWS: usize, const READING: Reading>(
+    pattern: Pattern<'a>,
+    values: &[A],
+    b: MatrixRef<T>,
+    plan: Plan,
+    c: MatrixMut<T>,
+    partials: &mut [T],
+    scalars: [Scalar<T>; 2],
+) {
+    let operands = Operands {
+        pattern,
+        values,
+        b,
+        plan,
+    };
+    scaled_product::<A, T, T, ROWS, READING>(operands, c, partials, scalars);
+}
+
+/// The same for 16-bit A and B, with sums and C in `f32`.
+#[gpu_kernel(
+    H = [f16, bf16],
+    ROWS = [1, 2, 3, 4, 5, 6, 8],
+    READING = [Reading::Packed, Reading::Strided, Reading::Single],
+    threads = THREADS,
+    min_blocks = RESIDENT,
+    uses(pattern, scaled, sparse_product, tile),
+)]
+pub unsafe fn spmm_half<'a, H, const ROWS: usize, const READING: Reading>(
+    pattern: Pattern<'a>,
+    values: &[H],
+    b: MatrixRef<H>,
+    plan: Plan,
+    c: MatrixMut<f32>,
+    partials: &mut [f32],
+    scalars: [Scalar<f32>; 2],
+) {
+    let operands = Operands {
+        pattern,
+        values,
+        b,
+        plan,
+    };
+    scaled_product::<H, H, f32, ROWS, READING>(operands, c, partials, scalars);
+}
+
+/// Lowers `first` to the position of the first block column that is out of range.
+///
+/// The row offsets are valid, and each of the `batches` has its columns in memory.
+#[gpu_kernel(uses(pattern))]
+#[unchecked]
+pub unsafe fn find_bad_column<'a>(
+    pattern: Pattern<'a>,
+    batches: usize,
+    block_cols: usize,
+    first: &mut [u64],
+) {
+    let Pattern {
+        columns,
+        block_rows,
+        ..
+    } = pattern;
+    for batch in (block::y()..batches).step_by(grid::size()[1]) {
+        let count = if pattern.is_ell() {
+            block_rows * pattern.width
+        } else {
+            pattern.offsets.get(batch, block_rows)
+        };
+        for position in (thread::global_x()..count).step_by(grid::threads_x()) {
+            let is_bad = if columns.stored(batch, position) < columns.base {
+                !pattern.is_ell()
+            } else {
+                columns.get(batch, position) >= block_cols
+            };
+            if is_bad {
+                atomic::min(
+                    &mut first[0],
+                    (batch * columns.batch_stride + position) as u64,
+                );
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Products of block-sparse matrices, in BSR or Blocked-ELL, with dense ones.
+//!
+//! A [`Structure`] and values make a [`SparseRef`], which [`spmm`] multiplies. On the device,
+//! [`pattern`] finds the blocks of a row in any format, [`tile`] has a lane's share of the work,
+//! and [`sparse_product`] is the loop.
+
+mod dispatch;
+mod element;
+mod epilogue;
+mod error;
+mod host;
+mod indices;
+mod kernel;
+#[path = "lane.rs"]
+mod lane_file;
+mod matrix;
+#[path = "pattern.rs"]
+mod pattern_file;
+#[path = "product.rs"]
+mod product_file;
+mod shape;
+mod spmm;
+mod structure;
+#[path = "tensor.rs"]
+mod tensor_file;
+#[path = "terms.rs"]
+mod terms_file;
+#[path = "tile.rs"]
+mod tile_file;
+mod view;
+
+pub use element::Multiplies;
+pub use epilogue::{Compiled, SparseEpilogue, Variant};
+pub use error::SparseError;
+pub use host::{HostBlocks, Value};
+pub use indices::{Index, Indices};
+/// The PTX of the library's own products, as constants such as `F32_F32_4_PACKED`.
+pub use kernel::{spmm as Ptx, spmm_half as HalfPtx};
+use lane_file::lane_sums;
+pub use matrix::SparseMatrix;
+pub use pattern_file::pattern;
+pub use product_file::sparse_product;
+pub use shape::{BlockShape, Format, IndexBase};
+pub use spmm::{Spmm, spmm};
+pub use structure::{Description, Structure};
+use tensor_file::tensor_sums;
+pub use terms_file::terms;
+pub use tile_file::tile;
+pub use view::SparseRef;
+
+use crate::kernel::Kernel;
+
+/// Every kernel that this module may launch.
+pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
+    let checks = kernel::find_bad_column::kernels();
+    [Ptx::kernels(), HalfPtx::kernels(), checks]
+        .into_iter()
+        .flatten()
+}

@@ -1,0 +1,301 @@
+//! Where the blocks of a matrix are, validated once.
+
+use super::kernel::find_bad_column;
+use super::pattern::{NO_PIECE, Pattern, pieces_of};
+use super::{BlockShape, Format, IndexBase, Indices, SparseError};
+use crate::{Buffer, Device, Grid, Layout, Result};
+
+/// Rows are cut into pieces of at least 2 to this power of blocks.
+const LEAST_PIECE_SHIFT: u32 = 6;
+/// The blocks along each axis of the grid that checks columns.
+const MOST_CHECKING_BLOCKS: usize = 1024;
+
+/// The index arrays of a matrix, or of a batch of them, before they are validated.
+#[derive(Debug)]
+#[must_use = "nothing is checked before `validate`"]
+pub struct Description {
+    pub(super) shape: BlockShape,
+    pub(super) format: Format,
+    /// `None` for Blocked-ELL.
+    pub(super) offsets: Option<Indices>,
+    pub(super) columns: Indices,
+    pub(super) width: usize,
+    pub(super) base: IndexBase,
+    pub(super) batches: usize,
+}
+
+impl Description {
+    /// Counts offsets and columns from `base`, in place of 0.
+    pub fn base(self, base: IndexBase) -> Self {
+        Self { base, ..self }
+    }
+
+    /// Describes this many structures. See [`Indices::with_batch_stride`].
+    pub fn batched(self, batches: usize) -> Self {
+        Self { batches, ..self }
+    }
+
+    /// Checks every index, so that no product can read out of bounds. This blocks.
+    ///
+    /// The columns are checked on the device. Row offsets are downloaded, to find long rows too.
+    ///
+    /// # Errors
+    /// A [`SparseError`] that names the first bad position.
+    pub fn validate(mut self) -> Result<Structure> {
+        self.shape.check()?;
+        if self.batches == 1 {
+            self.columns.batch_stride = 0;
+            self.offsets = self.offsets.map(|offsets| offsets.with_batch_stride(0));
+        }
+        let rows = self.row_starts()?;
+        let slots = match &self.offsets {
+            Some(_) => rows
+                .iter()
+                .filter_map(|starts| starts.last())
+                .max()
+                .map_or(0, |&n| n as u128),
+            None => self.shape.block_rows() as u128 * self.width as u128,
+        };
+        let batching = (self.batches, self.columns.batch_stride);
+        SparseError::check_len("columns", self.columns.len(), slots, batching)?;
+        let slots = if self.batches == 0 { 0 } else { slots as usize };
+        let structure = Structure {
+            pieces: Pieces::of(self.columns.device(), &rows, slots)?,
+            description: self,
+            slots,
+        };
+        structure.check_columns()?;
+        Ok(structure)
+    }
+
+    /// The checked row offsets of each structure that has its own, counted from 0.
+    pub(super) fn row_starts(&self) -> Result<Vec<Vec<usize>>> {
+        let Some(offsets) = &self.offsets else {
+            return Ok(Vec::new());
+        };
+        let (block_rows, stride) = (self.shape.block_rows(), offsets.batch_stride);
+        SparseError::check_len(
+            "row offsets",
+            offsets.len(),
+            block_rows as u128 + 1,
+            (self.batches, stride),
+        )?;
+        let stored = offsets.to_vec()?;
+        let distinct = if stride == 0 {
+            self.batches.min(1)
+        } else {
+            self.batches
+        };
+        let starts =
+            |first: usize| checked_offsets(&stored[first..=first + block_rows], first, self.base);
+        Ok((0..distinct)
+            .map(|batch| starts(batch * stride))
+            .collect::<Result<_, _>>()?)
+    }
+}
+
+/// `offsets`, which stand at `first` in their array, counted from 0.
+pub(super) fn checked_offsets(
+    offsets: &[i64],
+    first: usize,
+    base: IndexBase,
+) -> Result<Vec<usize>, SparseError> {
+    let base = base as i64;
+    if offsets[0] != base {
+        return Err(SparseError::FirstOffset {
+            position: first,
+            value: offsets[0],
+            base,
+        });
+    }
+    match offsets.windows(2).position(|pair| pair[1] < pair[0]) {
+        Some(at) => Err(SparseError::DecreasingOffset {
+            position: first + at + 1,
+            value: offsets[at + 1],
+            previous: offsets[at],
+        }),
+        None => Ok(offsets
+            .iter()
+            .map(|offset| (offset - base) as usize)
+            .collect()),
+    }
+}
+
+/// The pieces that long rows are cut into. See [`Pattern::pieces`].
+#[derive(Debug)]
+struct Pieces {
+    starts: Buffer<usize>,
+    places: usize,
+    stride: usize,
+    shift: u32,
+}
+
+impl Pieces {
+    fn of(device: &Device, structures: &[Vec<usize>], slots: usize) -> Result<Self> {
+        let rows = structures.iter().flat_map(|starts| starts.windows(2));
+        let longest = rows.map(|row| row[1] - row[0]).max().unwrap_or(0);
+        // The longest row then has about as many pieces as a piece has blocks.
+        let shift = (longest.max(1).ilog2() / 2).max(LEAST_PIECE_SHIFT);
+        let places = match pieces_of(longest, shift) {
+            0 => 0,
+            _ => slots >> shift,
+        };
+        let mut starts = vec![NO_PIECE; places * structures.len()];
+        for (batch, rows) in structures.iter().enumerate() {
+            for row in rows.windows(2) {
+                for piece in 0..pieces_of(row[1] - row[0], shift) {
+                    let start = row[0] + (piece << shift);
+                    starts[batch * places + (start >> shift)] = start;
+                }
+            }
+        }
+        Ok(Self {
+            starts: Buffer::from_slice(device, &starts)?,
+            places,
+            stride: if structures.len() > 1 { places } else { 0 },
+            shift,
+        })
+    }
+}
+
+/// The validated positions of the blocks of a matrix, or of a batch of matrices.
+///
+/// Block columns may be unsorted, and repeated ones add up. Any values of the right length make it
+/// a matrix: see [`SparseRef::new`](super::SparseRef::new).
+#[derive(Debug)]
+pub struct Structure {
+    pub(super) description: Description,
+    /// The most of any one of the batch.
+    slots: usize,
+    pieces: Pieces,
+}
+
+impl Structure {
+    /// Describes BSR: an offset for each block row and one more, and the column of each block.
+    pub fn bsr(
+        shape: BlockShape,
+        blocks: Layout,
+        offsets: Indices,
+        columns: Indices,
+    ) -> Description {
+        Description {
+            format: Format::Bsr(blocks),
+            offsets: Some(offsets),
+            ..Self::ell(shape, 0, columns)
+        }
+    }
+
+    /// Describes [`Format::Ell`] with `width` slots in each block row.
+    ///
+    /// A column below the index base is padding, whose values are never used.
+    pub fn ell(shape: BlockShape, width: usize, columns: Indices) -> Description {
+        Description {
+            shape,
+            format: Format::Ell,
+            offsets: None,
+            columns,
+            width,
+            base: IndexBase::Zero,
+            batches: 1,
+        }
+    }
+
+    /// The same for [`Format::SlotMajorEll`].
+    pub fn slot_major_ell(
+        shape: BlockShape,
+        blocks: Layout,
+        width: usize,
+        columns: Indices,
+    ) -> Description {
+        Description {
+            format: Format::SlotMajorEll(blocks),
+            ..Self::ell(shape, width, columns)
+        }
+    }
+
+    /// The size of each matrix and of its blocks.
+    pub fn shape(&self) -> BlockShape {
+        self.description.shape
+    }
+
+    /// How blocks are found and stored.
+    pub fn format(&self) -> Format {
+        self.description.format
+    }
+
+    /// The number of structures.
+    pub fn batches(&self) -> usize {
+        self.description.batches
+    }
+
+    /// The blocks that a matrix has values for, padding included. In a batch, the most of any.
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    /// The device that holds the indices.
+    pub fn device(&self) -> &Device {
+        self.description.columns.device()
+    }
+
+    pub(super) fn pattern(&self) -> Pattern<'_> {
+        let Description {
+            shape,
+            format,
+            offsets,
+            columns,
+            width,
+            base,
+            ..
+        } = &self.description;
+        Pattern {
+            offsets: offsets.as_ref().unwrap_or(columns).argument(*base),
+            columns: columns.argument(*base),
+            width: *width,
+            block: shape.block,
+            block_rows: shape.block_rows(),
+            addressing: format.addressing(*shape, *width),
+            pieces: self.pieces.starts.as_slice(),
+            piece_places: self.pieces.places,
+            piece_stride: self.pieces.stride,
+            piece_shift: self.pieces.shift,
+        }
+    }
+
+    fn check_columns(&self) -> Result<()> {
+        let (device, pattern) = (self.device(), self.pattern());
+        let count = self.shape().block_cols();
+        let batches = match pattern.columns.batch_stride | pattern.offsets.batch_stride {
+            0 => self.batches().min(1),
+            _ => self.batches(),
+        };
+        let mut first = Buffer::from_slice(device, &[u64::MAX])?;
+        let blocks = [self.slots.div_ceil(256), batches].map(|n| n.min(MOST_CHECKING_BLOCKS));
+        // SAFETY: the offsets are valid, and the columns are as many as they say.
+        unsafe {
+            find_bad_column::launch(
+                device,
+                Grid::blocks(blocks),
+                pattern,
+                batches,
+                count,
+                &mut first,
+            )
+        }?;
+        let position = match first.to_vec()?[0] {
+            u64::MAX => return Ok(()),
+            position => position as usize,
+        };
+        let (value, base) = (
+            self.description.columns.to_vec()?[position],
+            pattern.columns.base,
+        );
+        Err(SparseError::Column {
+            position,
+            value,
+            count,
+            base,
+        }
+        .into())
+    }
+}

@@ -1,0 +1,8 @@
+//! Block-sparse products under their whole contract, and the ways to build their matrices.
+
+mod cases;
+mod construction;
+mod epilogue;
+mod harness;
+mod random;
+mod refusals;
