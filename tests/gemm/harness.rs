@@ -54,7 +54,9 @@ pub struct Path {
 
 impl Path {
     pub fn all<T: Real>() -> Vec<Self> {
-        [Self::native::<T>(), Self::modular(device()).into()].concat()
+        // Storage makes no difference to the modular loops, so the simulator is spared Hopper's.
+        let modular = &Self::modular(device())[usize::from(device().is_simulator())..];
+        [&Self::native::<T>(), modular].concat()
     }
 
     pub fn native<T: Real>() -> Vec<Self> {

@@ -209,7 +209,13 @@ fn subnormal_and_near_overflow<T: Real>() -> Result<()> {
     let far = 2f64.powi(if size_of::<T>() == 4 { 52 } else { 432 });
     certified::<T>("large", &scaled(far, far))?;
     certified::<T>("small", &scaled(1.0 / far, 1.0 / far))?;
-    let sprinkled = |_, term: usize, z| z * if term % 5 == 0 { tiny / 64.0 } else { 1.0 };
+    let sprinkled = |_, term: usize, z| {
+        z * if term.is_multiple_of(5) {
+            tiny / 64.0
+        } else {
+            1.0
+        }
+    };
     certified::<T>("some subnormal", &both(sprinkled)).map(drop)
 }
 

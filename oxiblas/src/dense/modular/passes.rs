@@ -101,12 +101,13 @@ impl<T: Real> Passes<'_, T> {
             stream.workspace::<i8>(panels.operand_bytes())
         })?;
 
+        let survey = modular_survey::variant::<T>(size_of::<T>() == 4 && stream.card().sm >= 90)?;
         let reaches = constants::reaches::<T>(terms);
         for panel in panels.outputs() {
             let grid = Grid::blocks([(panel.rows + panel.cols) / GROUP, 1, panel.batches]);
             // SAFETY: `lines` and `groups` follow from `frame`, and `planes` holds two of any panel.
             unsafe {
-                modular_survey::variant::<T>()?.launch(
+                survey.launch(
                     stream,
                     grid,
                     [a, b],

@@ -125,12 +125,14 @@ mod sweep {
 /// the panel's groups along x and its batches along z. `lines` and `groups` are for the whole frame.
 #[gpu_kernel(
     T = [f32, f64],
+    SM90 = [false, true],
+    only = !SM90 || size_of::<T>() == 4,
     threads = GROUP * SLOTS,
-    min_blocks = 16 / size_of::<T>(),
+    min_blocks = if size_of::<T>() == 8 { 2 } else { 3 + SM90 as usize },
     uses(lines, records, sweep, tally),
 )]
 #[unchecked]
-pub unsafe fn modular_survey<T: Real>(
+pub unsafe fn modular_survey<T: Real, const SM90: bool>(
     [a, b]: [MatrixRef<Complex<T>>; 2],
     alpha: Scalar<Complex<T>>,
     frame: Frame,
@@ -141,6 +143,10 @@ pub unsafe fn modular_survey<T: Real>(
     verdict: &mut [Verdict],
     planes: &mut [i8],
 ) {
+    if SM90 {
+        // Only there does the kernel fit the registers of a fourth block without spilling.
+        ptx!("// For sm_90 and later.", sm_90);
+    }
     let band = Band::at(a, b, frame, panel, block::x() * GROUP);
     // A slot has the same terms in either layout, so the sums do too.
     let (line, slot) = match band.is_along_terms() {
