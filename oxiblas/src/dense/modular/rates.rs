@@ -11,6 +11,8 @@ use crate::{Card, Complex, Real};
 /// Below these, the certificate's 4·√k is no longer well under the contract's 2k. Above them, its
 /// smallest panel takes more than 2 GiB.
 const TERMS: RangeInclusive<usize> = 64..=1 << 22;
+/// No card takes as long over this many complex multiply-adds as the further launches do.
+const FEWEST_PRODUCTS: usize = 1 << 19;
 /// What the further launches of the modular path cost, in seconds.
 const OVERHEAD: f64 = 35e-6;
 /// What starting and finishing a tile costs the native kernel, in terms.
@@ -99,6 +101,14 @@ pub(super) const FORCED: Costs = Costs {
 
 /// Whether the modular path is the faster on inputs that the fewest moduli certify.
 pub(crate) fn pays<T: Real>(sizes: Sizes, card: &Card, main_loop: MainLoop) -> bool {
+    // Small products are bound by the host, so they are spared the estimate.
+    let outputs = sizes
+        .rows
+        .saturating_mul(sizes.cols)
+        .saturating_mul(sizes.batches);
+    if !TERMS.contains(&sizes.terms) || outputs.saturating_mul(sizes.terms) < FEWEST_PRODUCTS {
+        return false;
+    }
     let rates = Rates::of::<T>(card, main_loop);
     let padded @ [rows, cols, terms, batches] = padded(sizes);
     let costs = rates.costs::<T>(padded);
@@ -119,5 +129,5 @@ pub(crate) fn pays<T: Real>(sizes: Sizes, card: &Card, main_loop: MainLoop) -> b
     );
     let entries = Tile::best::<T>(engine, output, card).load::<T>(engine, output, card);
     let native = 4.0 * entries as f64 * (sizes.terms as f64 + NATIVE_START) / rates.native;
-    TERMS.contains(&sizes.terms) && modular < native
+    modular < native
 }
