@@ -1,7 +1,7 @@
 //! Matrix Market files of any field, as complex triplets.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::ops::Neg;
 use std::path::Path;
 
@@ -30,6 +30,14 @@ where
     // sprs waits for ever for the size line of a file that ends before it.
     let mut text = BufReader::new(File::open(path)?.chain(&b"\nend"[..]));
     let matrix: TriMat<N> = read_matrix_market_from_bufread(&mut text)?;
+    // sprs stops at the declared count, which would drop any further entries unnoticed.
+    for line in text.lines() {
+        let line = line?;
+        if !matches!(line.trim(), "" | "end") && !line.starts_with('%') {
+            let message = format!("there are more entries than the size line declares: `{line}`");
+            return Err(io::Error::new(io::ErrorKind::InvalidData, message).into());
+        }
+    }
     Ok(TriMat::from_triplets(
         matrix.shape(),
         matrix.row_inds().to_vec(),
