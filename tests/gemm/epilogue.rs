@@ -5,7 +5,7 @@ use oxiblas::{
     Buffer, Complex, Complex32, Error, Layout, Matrix, MatrixMut, MatrixRef, Op, Real, Result,
     Shape, gpu_epilogue,
 };
-use oxiblas_suite::operand::{Batching, Image, Operand, indices};
+use oxiblas_suite::operand::{Batching, Operand, indices};
 use oxiblas_suite::{narrow, same_bits};
 
 use crate::harness::{NAN, Path, Product, Storage, Values, device};
@@ -25,9 +25,7 @@ fn operand<T: Real>(
     values: &Values,
     placement: oxiblas_suite::operand::Placement,
 ) -> Result<Operand<T>> {
-    let mut image = Image::new(values.size, placement, narrow(NAN));
-    indices(values.size).for_each(|index| image.set(index, narrow(values.get(index))));
-    Operand::new(path.device, image)
+    Operand::new(path.device, values.place(placement, NAN))
 }
 
 fn it_gets_the_raw_product_of_any_operands<T: Real>() -> Result<()> {

@@ -173,7 +173,7 @@ impl Values {
     }
 
     /// The entries rounded to `T`, with `around` in every other element.
-    fn place<T: Real>(&self, placement: Placement, around: Complex64) -> Image<T> {
+    pub fn place<T: Real>(&self, placement: Placement, around: Complex64) -> Image<T> {
         let mut image = Image::new(self.size, placement, narrow(around));
         indices(self.size).for_each(|index| image.set(index, narrow(self.get(index))));
         image

@@ -9,7 +9,8 @@ use syn::{
 use super::gather::Job;
 use super::launcher::{Parameters, own};
 use super::options::Options;
-use super::{kernel, modular, oxiblas, planar, sparse};
+use super::wrapper::Wrapped;
+use super::{modular, oxiblas, planar, sparse};
 use crate::diagnostic::bail;
 
 /// The modules that the wrapper is written in terms of.
@@ -87,7 +88,7 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
     );
     // The main loops need every thread, so a failed assertion must not end one.
     let call = quote!(contained(|| #inner_name::<#(#generics),*>(entry, #(#names),*)));
-    let wrapped = planar::Wrapped {
+    let wrapped = Wrapped {
         epilogue: &epilogue,
         inner: &inner,
         entry_types: [product, output],
@@ -110,19 +111,11 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
             product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, |entry| #call);
         }
     };
-    (wrapper.attrs, wrapper.vis, wrapper.sig.generics) = (
-        epilogue.attrs.clone(),
-        epilogue.vis.clone(),
-        epilogue.sig.generics.clone(),
-    );
-    wrapper
-        .sig
-        .generics
-        .params
-        .extend::<[syn::GenericParam; 2]>([
-            parse_quote!(const ENGINE: #engine),
-            parse_quote!(const TILE: #tile),
-        ]);
+    wrapper.attrs = epilogue.attrs.clone();
+    let added: [syn::GenericParam; 2] = [
+        parse_quote!(const ENGINE: #engine),
+        parse_quote!(const TILE: #tile),
+    ];
 
     let mut options = job.options()?;
     options.lists.push((
@@ -141,7 +134,7 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
     options.min_blocks = Some(
         parse_quote_spanned!(name.span()=> tiling::Tiling::of::<#product>(ENGINE, TILE).resident),
     );
-    let (interface, error) = kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
+    let (interface, error) = wrapped.compile(job, &mut wrapper, added, &options)?;
 
     let Parameters {
         lifetimes,

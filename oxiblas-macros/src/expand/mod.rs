@@ -14,6 +14,7 @@ mod planar;
 mod screen;
 mod sparse;
 mod variants;
+mod wrapper;
 
 use proc_macro_crate::FoundCrate;
 use proc_macro2::{Ident, Span, TokenStream};

@@ -5,8 +5,8 @@ use quote::{format_ident, quote};
 use syn::{ItemFn, Result, parse_quote_spanned};
 
 use super::gather::Job;
-use super::planar::{Kernels, Wrapped};
-use super::{kernel, oxiblas};
+use super::oxiblas;
+use super::wrapper::{Kernels, Wrapped};
 
 /// The module that the wrapper is written in terms of.
 pub fn module() -> TokenStream {
@@ -18,10 +18,10 @@ pub fn module() -> TokenStream {
 pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
     let Wrapped {
         epilogue,
-        inner,
         entry_types: [product, output],
         arguments: [pattern, types],
         call,
+        ..
     } = *wrapped;
     let name = &epilogue.sig.ident;
     let wrapper_name = format_ident!("{}_join", name, span = name.span());
@@ -32,12 +32,11 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
             join::run(residues, c, |entry: epilogue::Entry<#product, #output>| #call);
         }
     };
-    (wrapper.vis, wrapper.sig.generics) = (epilogue.vis.clone(), epilogue.sig.generics.clone());
 
     let mut options = job.options()?;
     options.threads = Some(parse_quote_spanned!(name.span()=> join::THREADS));
     options.min_blocks = Some(parse_quote_spanned!(name.span()=> join::RESIDENT));
-    let (interface, error) = kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
+    let (interface, error) = wrapped.compile(job, &mut wrapper, [], &options)?;
 
     let types = interface.type_names();
     let choices = interface

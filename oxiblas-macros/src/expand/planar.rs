@@ -2,12 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{GenericParam, ItemFn, Result, Type, parse_quote, parse_quote_spanned};
+use syn::{GenericParam, ItemFn, Result, parse_quote, parse_quote_spanned};
 
 use super::gather::Job;
 use super::launcher::own;
 use super::options::Options;
-use super::{kernel, oxiblas};
+use super::oxiblas;
+use super::wrapper::{Kernels, Wrapped};
 
 /// The modules that the wrappers are written in terms of.
 pub fn modules(options: &Options) -> Option<TokenStream> {
@@ -15,40 +16,14 @@ pub fn modules(options: &Options) -> Option<TokenStream> {
     (options.planar.as_ref()).map(|_| quote!(#oxiblas::dense::planar::planar_product))
 }
 
-/// A user's epilogue, and the pieces of a kernel that calls it.
-pub struct Wrapped<'a> {
-    pub epilogue: &'a ItemFn,
-    /// The same function under the name that `call` uses.
-    pub inner: &'a ItemFn,
-    /// Of the product and of the output.
-    pub entry_types: [&'a Type; 2],
-    /// The pattern and the type of the parameter that holds the user's arguments.
-    pub arguments: [&'a TokenStream; 2],
-    /// The epilogue of `entry`.
-    pub call: &'a TokenStream,
-}
-
-#[derive(Default)]
-pub struct Kernels {
-    pub items: TokenStream,
-    pub error: Option<TokenStream>,
-}
-
-impl Kernels {
-    pub fn into_tokens(self, with_error: bool) -> TokenStream {
-        let (items, error) = (self.items, self.error.filter(|_| with_error));
-        quote!(#items #error)
-    }
-}
-
 /// The kernels, and a closure for `with` that finds one from a `planar::Variant`.
 pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
     let Wrapped {
         epilogue,
-        inner,
         entry_types: [product, output],
         arguments: [pattern, types],
         call,
+        ..
     } = *wrapped;
     let (oxiblas, name, variant) = (oxiblas(), &epilogue.sig.ident, own("variant"));
     let Some(inputs) = job.options()?.planar else {
@@ -76,12 +51,10 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
                 operands.multiply::<ENGINE, _>(c, true, |entries| entries.map(|entry| #call));
             }
         };
-        (wrapper.vis, wrapper.sig.generics) = (epilogue.vis.clone(), epilogue.sig.generics.clone());
         let added: [GenericParam; 2] = [
             parse_quote!(PlanarInput),
             parse_quote!(const ENGINE: #engine),
         ];
-        wrapper.sig.generics.params.extend(added);
 
         let mut options = job.options()?;
         options.lists.extend([
@@ -95,8 +68,7 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
         options.min_blocks = Some(parse_quote_spanned!(name.span()=> ENGINE.resident()));
         options.cluster = Some(parse_quote_spanned!(name.span()=> ENGINE.cluster()));
         options.early_start = (!suffix.is_empty()).then(|| parse_quote!(true));
-        let (interface, error) =
-            kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
+        let (interface, error) = wrapped.compile(job, &mut wrapper, added, &options)?;
         kernels.items.extend(interface.variants());
         kernels.error = kernels.error.take().or(error);
 

@@ -8,8 +8,8 @@ use syn::{GenericParam, ItemFn, Result, Token, Type, parse_quote, parse_quote_sp
 
 use super::gather::Job;
 use super::launcher::{Parameters, own};
-use super::planar::Wrapped;
-use super::{kernel, oxiblas};
+use super::oxiblas;
+use super::wrapper::Wrapped;
 use crate::diagnostic::bail;
 
 /// The modules that the wrapper is written in terms of.
@@ -34,10 +34,10 @@ pub fn expand(
 ) -> Result<TokenStream> {
     let Wrapped {
         epilogue,
-        inner,
         entry_types: [product, output],
         arguments: [pattern, types],
         call,
+        ..
     } = *wrapped;
     let (oxiblas, name, mut options) = (oxiblas(), &epilogue.sig.ident, job.options()?);
     let blocks = options.blocks.take().unwrap_or_default();
@@ -64,14 +64,13 @@ pub fn expand(
             operands.multiply::<#product, #output, SPARSE_ROWS, SPARSE_READING>(true, c, partials, |entry| #call);
         }
     };
-    (wrapper.attrs, wrapper.vis) = (epilogue.attrs.clone(), epilogue.vis.clone());
-    wrapper.sig.generics = epilogue.sig.generics.clone();
-    wrapper.sig.generics.params.extend::<[GenericParam; 4]>([
+    wrapper.attrs = epilogue.attrs.clone();
+    let added: [GenericParam; 4] = [
         parse_quote!(SparseA),
         parse_quote!(SparseB),
         parse_quote!(const SPARSE_BLOCK: usize),
         parse_quote!(const SPARSE_READING: #oxiblas::sparse::tile::Reading),
-    ]);
+    ];
 
     let dense_types =
         quote!(f32, f64, #oxiblas::Complex32, #oxiblas::Complex64, #oxiblas::f16, #oxiblas::bf16);
@@ -96,7 +95,7 @@ pub fn expand(
     });
     options.min_blocks = Some(parse_quote_spanned!(name.span()=> tile::RESIDENT));
     options.threads = Some(parse_quote_spanned!(name.span()=> tile::THREADS));
-    let (interface, error) = kernel::compile(job, &wrapper, vec![inner.clone().into()], &options)?;
+    let (interface, error) = wrapped.compile(job, &mut wrapper, added, &options)?;
 
     let (mut types, mut own_constants) = (interface.type_names(), interface.constant_arguments());
     types.truncate(types.len() - 2);
