@@ -5,6 +5,7 @@ pub mod number;
 pub mod operand;
 pub mod random;
 pub mod reference;
+pub mod values;
 
 use oxiblas::{Complex, Complex64, Real};
 
@@ -22,6 +23,24 @@ pub fn narrow<T: Real>(z: Complex64) -> Complex<T> {
 pub fn same_bits<T: Real>(left: &[Complex<T>], right: &[Complex<T>]) -> bool {
     let bytes = oxiblas::bytemuck::cast_slice::<_, u8>;
     bytes(left) == bytes(right)
+}
+
+/// Declares a module with a test in each precision for each of these generic functions.
+#[macro_export]
+macro_rules! in_both_precisions {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn complex32() -> oxiblas::Result<()> {
+                super::$test::<f32>()
+            }
+
+            #[test]
+            fn complex64() -> oxiblas::Result<()> {
+                super::$test::<f64>()
+            }
+        }
+    )*};
 }
 
 /// The code in the manual, which `cargo test` compiles and runs.

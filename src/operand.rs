@@ -2,10 +2,14 @@
 
 pub mod planar;
 
+use std::fmt::Debug;
+
 use oxiblas::{
     AsStream, Buffer, Complex, Device, Layout, MatrixList, MatrixListMut, MatrixMut, MatrixRef, Op,
     Real, Result, Shape,
 };
+
+use crate::same_bits;
 
 /// The position of an entry: its row, column and batch.
 pub type Index = [usize; 3];
@@ -161,6 +165,13 @@ impl<T: Real> Operand<T> {
             elements: pieces.collect::<Result<Vec<_>>>()?.concat(),
             ..self.image
         })
+    }
+
+    /// Panics if `call` has written any of the memory.
+    pub fn assert_unchanged(&self, call: &impl Debug) -> Result<()> {
+        let kept = same_bits(&self.download()?.elements, &self.image.elements);
+        assert!(kept, "an input was written: {call:?}");
+        Ok(())
     }
 
     /// One entry, as the device holds it now.

@@ -6,22 +6,10 @@ use oxiblas::dense::gemm::{self, Engine, Outcome, Report, Tile};
 use oxiblas::{
     Buffer, Complex, Complex64, Device, Gemm, Layout, MatrixRef, Op, Real, Result, Scalar,
 };
-use oxiblas_suite::operand::{Batching, Image, Index, Operand, Placement, indices};
-use oxiblas_suite::random::Random;
+use oxiblas_suite::operand::{Batching, Index, Operand, Placement, indices};
 use oxiblas_suite::reference::Reference;
-use oxiblas_suite::{narrow, same_bits, widen};
-
-pub const NAN: Complex64 = Complex::new(f64::NAN, f64::NAN);
-
-/// What surrounds the entries of an output. Not a NaN, which a stray update would leave as it is.
-const GUARD: Complex64 = Complex::new(-12_345.0, 54_321.0);
-
-/// Column-major, with a guard band on each side of each buffer.
-pub const GUARDED: Placement = Placement {
-    before: 64,
-    after: 64,
-    ..Placement::DENSE
-};
+pub use oxiblas_suite::values::{GUARD, GUARDED, NAN, Values};
+use oxiblas_suite::{narrow, widen};
 
 /// Shared by all tests, so that each kernel is loaded once.
 static DEVICES: LazyLock<[Device; 2]> = LazyLock::new(|| {
@@ -135,51 +123,6 @@ impl Storage {
     }
 }
 
-/// A batch of matrices on the host.
-#[derive(Clone)]
-pub struct Values {
-    pub size: Index,
-    image: Image<f64>,
-}
-
-impl Values {
-    pub fn from_fn(size: Index, mut entry: impl FnMut(Index) -> Complex64) -> Self {
-        let mut image = Image::new(size, Placement::DENSE, NAN);
-        indices(size).for_each(|index| image.set(index, entry(index)));
-        Self { size, image }
-    }
-
-    pub fn filled(size: Index, value: Complex64) -> Self {
-        Self::from_fn(size, |_| value)
-    }
-
-    /// Standard normal entries.
-    pub fn random(size: Index, seed: u64) -> Self {
-        let mut random = Random::new(seed);
-        Self::from_fn(size, |_| random.normal())
-    }
-
-    pub fn map(&self, mut change: impl FnMut(Index, Complex64) -> Complex64) -> Self {
-        Self::from_fn(self.size, |index| change(index, self.get(index)))
-    }
-
-    /// An entry. A single matrix stands for every batch.
-    pub fn get(&self, [row, col, batch]: Index) -> Complex64 {
-        self.image.get([row, col, batch % self.size[2]])
-    }
-
-    pub fn entries(&self) -> &[Complex64] {
-        &self.image.elements[..self.size.iter().product()]
-    }
-
-    /// The entries rounded to `T`, with `around` in every other element.
-    pub fn place<T: Real>(&self, placement: Placement, around: Complex64) -> Image<T> {
-        let mut image = Image::new(self.size, placement, narrow(around));
-        indices(self.size).for_each(|index| image.set(index, narrow(self.get(index))));
-        image
-    }
-}
-
 /// C ← alpha·A·B + beta·C, on the host.
 #[derive(Clone)]
 pub struct Product {
@@ -263,15 +206,10 @@ impl Product {
         gemm.run(scalar(0)?, scalar(1)?, c.output()?.view_mut())?;
         stream.synchronize()?;
 
-        for input in [&a, &b] {
-            let kept = same_bits(&input.download()?.elements, &input.image.elements);
-            assert!(kept, "an input was written: {path:?}, {storage:?}");
-        }
-        let mut written = c.download()?;
-        let result = Values::from_fn(self.c.size, |index| widen(written.get(index)));
-        indices(self.c.size).for_each(|index| written.set(index, c.image.get(index)));
-        let kept = same_bits(&written.elements, &c.image.elements);
-        assert!(kept, "C's guard band was written: {path:?}, {storage:?}");
+        let call = (path, storage);
+        a.assert_unchanged(&call)?;
+        b.assert_unchanged(&call)?;
+        let result = Values::written(&c, self.c.size, &call)?;
         Ok((result, report.read()?))
     }
 

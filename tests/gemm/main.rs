@@ -11,21 +11,4 @@ mod random;
 mod scalars;
 mod storage;
 
-/// Declares a module with a test in each precision for each of these generic functions.
-macro_rules! in_both_precisions {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            #[test]
-            fn complex32() -> oxiblas::Result<()> {
-                super::$test::<f32>()
-            }
-
-            #[test]
-            fn complex64() -> oxiblas::Result<()> {
-                super::$test::<f64>()
-            }
-        }
-    )*};
-}
-
-use in_both_precisions;
+use oxiblas_suite::in_both_precisions;

@@ -77,6 +77,43 @@ fn operations_and_parts_of_a_matrix() -> Result<()> {
 }
 
 #[test]
+fn diagonals_columns_and_parts_of_vectors() -> Result<()> {
+    let mut memory = Buffer::from_slice(&Device::auto()?, &numbers(0..12))?;
+    let shape = Shape::new(2, 3, Layout::ColMajor);
+    let (a, pair) = (
+        MatrixRef::new(&memory, shape)?,
+        MatrixRef::new(&memory, shape.batched(2, 6))?,
+    );
+    assert_eq!(vector_entries(pair.diagonal())?, numbers([0, 3, 6, 9]));
+    assert_eq!(vector_entries(a.adjoint().diagonal())?, conjugates([0, 3]));
+    assert_eq!(vector_entries(a.columns()?)?, numbers(0..6));
+    assert_eq!(
+        vector_entries(a.transpose().columns()?)?,
+        numbers([0, 2, 4, 1, 3, 5])
+    );
+    assert!(matches!(pair.columns(), Err(Error::ShapeMismatch { .. })));
+
+    let whole = VectorRef::from(&memory);
+    assert_eq!(
+        vector_entries(whole.subvector(10..)?.broadcast(2)?)?,
+        numbers([10, 11, 10, 11])
+    );
+    assert_eq!(
+        vector_entries(whole.reverse().subvector(1..3)?)?,
+        numbers([10, 9])
+    );
+    assert!(matches!(
+        whole.reverse().subvector(..13),
+        Err(Error::Shape(ShapeError::Range { .. }))
+    ));
+    assert_eq!(
+        vector_entries(VectorMut::from(&mut memory).as_ref())?,
+        numbers(0..12)
+    );
+    Ok(())
+}
+
+#[test]
 fn padding_offsets_and_strides() -> Result<()> {
     let memory = Buffer::from_slice(&Device::auto()?, &numbers(0..18))?;
     let shape = Shape::new(2, 2, Layout::RowMajor).with_leading_dimension(3);

@@ -10,7 +10,8 @@ use crate::{AsStream, Error, Result, Shape};
 
 /// A batch of matrices to read, each in memory of its own.
 ///
-/// Making a list uploads a table of addresses, and blocks; its views cost nothing.
+/// Making a list uploads a table of addresses, and blocks; its views cost nothing. A list of
+/// vectors is one of columns: `list.view().col(0)`.
 #[derive(Debug)]
 pub struct MatrixList<'a, T: Pod> {
     table: Buffer<u64>,

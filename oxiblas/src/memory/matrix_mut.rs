@@ -81,6 +81,16 @@ impl<'a, T: Pod> MatrixMut<'a, T> {
     pub fn row(self, row: usize) -> Result<VectorMut<'a, T>> {
         self.submatrix(row..=row, ..)?.transpose().col(0)
     }
+
+    /// The diagonal of each matrix.
+    pub fn diagonal(self) -> VectorMut<'a, T> {
+        VectorMut::of(self.view.diagonal(), Direction::Forward)
+    }
+
+    /// Every column, as a batch of vectors. Fails unless this is a single matrix.
+    pub fn columns(self) -> Result<VectorMut<'a, T>> {
+        Ok(VectorMut::of(self.view.columns()?, Direction::Forward))
+    }
 }
 
 // SAFETY: the fields of a view, which was checked against its memory.

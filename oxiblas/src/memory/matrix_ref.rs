@@ -9,7 +9,7 @@ use super::block::Access;
 use super::view::{Direction, View, matrix_getters};
 use super::{Slice, VectorRef};
 use crate::launch::{KernelArg, Launch};
-use crate::{Error, Op, Result, Shape};
+use crate::{Op, Result, Shape};
 
 /// A matrix, or a batch of them, in device memory that is borrowed for reading.
 ///
@@ -95,14 +95,19 @@ impl<'a, T: Pod> MatrixRef<'a, T> {
         self.submatrix(row..=row, ..)?.transpose().col(0)
     }
 
+    /// The diagonal of each matrix.
+    pub fn diagonal(self) -> VectorRef<'a, T> {
+        VectorRef::of(self.view.diagonal(), Direction::Forward)
+    }
+
+    /// Every column, as a batch of vectors. Fails unless this is a single matrix.
+    pub fn columns(self) -> Result<VectorRef<'a, T>> {
+        Ok(VectorRef::of(self.view.columns()?, Direction::Forward))
+    }
+
     /// A batch of `batches` matrices: a single one repeated, or this batch if it has that many.
-    pub fn broadcast(mut self, batches: usize) -> Result<Self> {
-        if self.batches() != 1 {
-            let (has, wanted) = (("the batches", self.batches()), ("the count", batches));
-            Error::check_equal("broadcast", has, wanted)?;
-        }
-        self.view.shape.batches = batches;
-        Ok(self)
+    pub fn broadcast(self, batches: usize) -> Result<Self> {
+        self.view.broadcast(batches).map(Self::of)
     }
 }
 

@@ -1,12 +1,14 @@
 //! Vectors with any nonzero increment. Kernels get them as matrices of one column.
 
 use std::marker::PhantomData;
+use std::ops::RangeBounds;
 
 use bytemuck::Pod;
 
 use super::block::Access;
+use super::slice::range_of;
 use super::view::{Direction, View, view_getters};
-use super::{Slice, SliceMut};
+use super::{Buffer, Slice, SliceMut};
 use crate::launch::{KernelArg, Launch};
 use crate::{Layout, Result, Shape, ShapeError};
 
@@ -70,7 +72,26 @@ macro_rules! vector {
                 self.view.row_stride(self.direction)
             }
 
+            /// The elements from a vector to the next: 0 for a single one, and for a list.
+            pub fn batch_stride(&self) -> usize {
+                self.view.shape.batch_stride
+            }
+
             view_getters!();
+
+            /// These entries of each vector.
+            pub fn subvector(self, entries: impl RangeBounds<usize>) -> Result<Self> {
+                let (entries, len) = (range_of(entries, self.len()), self.len());
+                ShapeError::check_range("entries", &entries, len)?;
+                let rows = match self.direction {
+                    Direction::Forward => entries,
+                    Direction::Backward => len - entries.end..len - entries.start,
+                };
+                Ok(Self::of(
+                    self.view.submatrix::<T>(rows, ..)?,
+                    self.direction,
+                ))
+            }
 
             /// The same entries in the opposite order.
             pub fn reverse(mut self) -> Self {
@@ -79,6 +100,14 @@ macro_rules! vector {
                     Direction::Backward => Direction::Forward,
                 };
                 self
+            }
+        }
+
+        /// Every element, in order.
+        impl<'a, T: Pod> From<$Slice<'a, T>> for $Vector<'a, T> {
+            fn from($memory: $Slice<'a, T>) -> Self {
+                let shape = Shape::new($slice.len(), 1, Layout::RowMajor);
+                Self::of(View::trusting($slice, shape), Direction::Forward)
             }
         }
 
@@ -107,6 +136,17 @@ impl<T: Pod> VectorRef<'_, T> {
         self.view.conjugated ^= true;
         self
     }
+
+    /// A batch of `batches` vectors: a single one repeated, or this batch if it has that many.
+    pub fn broadcast(self, batches: usize) -> Result<Self> {
+        Ok(Self::of(self.view.broadcast(batches)?, self.direction))
+    }
+}
+
+impl<'a, T: Pod> From<&'a Buffer<T>> for VectorRef<'a, T> {
+    fn from(buffer: &'a Buffer<T>) -> Self {
+        buffer.as_slice().into()
+    }
 }
 
 /// A vector, or a batch of them, in device memory that is borrowed for writing.
@@ -128,5 +168,11 @@ impl<T: Pod> VectorMut<'_, T> {
     /// The same vectors for a shorter time, so that this view can be used again afterwards.
     pub fn reborrow(&mut self) -> VectorMut<'_, T> {
         VectorMut::of(self.view, self.direction)
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Buffer<T>> for VectorMut<'a, T> {
+    fn from(buffer: &'a mut Buffer<T>) -> Self {
+        buffer.as_slice_mut().into()
     }
 }

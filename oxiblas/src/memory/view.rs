@@ -10,7 +10,7 @@ use super::Slice;
 use super::block::{Access, Block};
 use super::slice::range_of;
 use crate::launch::{KernelArg, Launch};
-use crate::{Device, Result, Shape};
+use crate::{Device, Error, Layout, Result, Shape};
 
 /// A batch of matrices whose every entry is known to lie in live memory.
 #[derive(Clone, Copy)]
@@ -88,6 +88,46 @@ impl<'a> View<'a> {
         let offset;
         (self.shape, offset) = self.shape.submatrix(rows, cols)?;
         self.place.base += (offset * size_of::<T>()) as u64;
+        Ok(self)
+    }
+
+    /// This view, or its single matrix repeated, as `batches` matrices to read.
+    pub fn broadcast(mut self, batches: usize) -> Result<Self> {
+        if self.shape.batches != 1 {
+            let (has, wanted) = (("the batches", self.shape.batches), ("the count", batches));
+            Error::check_equal("broadcast", has, wanted)?;
+        }
+        self.shape.batches = batches;
+        Ok(self)
+    }
+
+    /// The diagonal of each matrix, as a column.
+    pub fn diagonal(mut self) -> Self {
+        let Shape { rows, cols, .. } = self.shape;
+        let len = rows.min(cols);
+        // The leading dimension of a single line may be the largest that there is.
+        let increment = if len > 1 {
+            self.shape.leading_dimension + 1
+        } else {
+            1
+        };
+        self.shape = Shape::new(len, 1, Layout::RowMajor)
+            .with_leading_dimension(increment)
+            .batched(self.shape.batches, self.shape.batch_stride);
+        self
+    }
+
+    /// The columns of a single matrix, as a batch.
+    pub fn columns(mut self) -> Result<Self> {
+        let shape = self.shape;
+        let batches = ("the batches", shape.batches);
+        Error::check_equal("columns", batches, ("those of one matrix", 1))?;
+        let batch_stride = if shape.cols == 1 {
+            0
+        } else {
+            shape.strides().1
+        };
+        self.shape = Shape { cols: 1, ..shape }.batched(shape.cols, batch_stride);
         Ok(self)
     }
 
