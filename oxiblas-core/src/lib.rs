@@ -9,6 +9,6 @@ mod shape;
 
 pub use half::{bf16, f16};
 pub use num_complex::{Complex, Complex32, Complex64};
-pub use op::{ComplexTransform, Layout, Op};
+pub use op::{ComplexTransform, Layout, Op, Uplo};
 pub use scalar::Real;
 pub use shape::{Shape, ShapeError};

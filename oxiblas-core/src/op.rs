@@ -13,6 +13,33 @@ pub enum Layout {
     RowMajor,
 }
 
+/// The triangle of a square matrix that is stored, with the diagonal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Uplo {
+    /// The entries whose row is at most their column.
+    Upper,
+    /// The entries whose row is at least their column.
+    Lower,
+}
+
+impl Uplo {
+    /// Whether the entry at (`row`, `col`) is in it.
+    pub const fn contains(self, row: usize, col: usize) -> bool {
+        match self {
+            Self::Upper => row <= col,
+            Self::Lower => row >= col,
+        }
+    }
+
+    /// The same entries of the transpose.
+    pub const fn transposed(self) -> Self {
+        match self {
+            Self::Upper => Self::Lower,
+            Self::Lower => Self::Upper,
+        }
+    }
+}
+
 /// What is done to each entry of an operand as it is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ComplexTransform {

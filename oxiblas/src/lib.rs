@@ -31,8 +31,8 @@ pub use memory::{
     TensorMapMut, VectorMut, VectorRef,
 };
 pub use oxiblas_core::{
-    Complex, Complex32, Complex64, ComplexTransform, Layout, Op, Shape, ShapeError, bf16, f16,
-    kernel,
+    Complex, Complex32, Complex64, ComplexTransform, Layout, Op, Shape, ShapeError, Uplo, bf16,
+    f16, kernel,
 };
 pub use oxiblas_macros::{__resume, gpu_epilogue, gpu_kernel, gpu_module};
 pub use oxiblas_sim as sim;

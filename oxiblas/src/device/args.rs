@@ -1,7 +1,7 @@
 //! How plain values are passed to kernels. Slices and views say so beside their definitions.
 
 use super::launch::{KernelArg, Launch};
-use crate::{Complex, ComplexTransform, Layout, Op, bf16, f16};
+use crate::{Complex, ComplexTransform, Layout, Op, Uplo, bf16, f16};
 
 macro_rules! scalars {
     ($($host:ty $(as $device:ty)?),*) => {$(
@@ -17,7 +17,12 @@ macro_rules! scalars {
 
 scalars!(u8, u16, u32, u64, i8, i16, i32, i64, f16, bf16, f32, f64);
 scalars!(bool as u8, usize as u64, isize as i64);
-scalars!(ComplexTransform as u32, Layout as u32, Op as u32);
+scalars!(
+    ComplexTransform as u32,
+    Layout as u32,
+    Op as u32,
+    Uplo as u32
+);
 
 // SAFETY: the two parts, in order.
 unsafe impl<T: KernelArg> KernelArg for Complex<T> {

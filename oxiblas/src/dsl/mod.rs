@@ -81,6 +81,6 @@ pub use wgmma_file::wgmma;
 pub mod host_names {
     pub use crate::{
         Complex, Complex32, Complex64, ComplexTransform, Layout, MatrixMut, MatrixRef, Op, Real,
-        Scalar, TensorMap, TensorMapMut, VectorMut, VectorRef, bf16, f16,
+        Scalar, TensorMap, TensorMapMut, Uplo, VectorMut, VectorRef, bf16, f16,
     };
 }

@@ -10,6 +10,28 @@ pub mod view {
         RowMajor,
     }
 
+    /// The host's `Uplo`.
+    pub enum Uplo {
+        Upper,
+        Lower,
+    }
+
+    impl Uplo {
+        pub const fn contains(self, row: usize, col: usize) -> bool {
+            match self {
+                Uplo::Upper => row <= col,
+                Uplo::Lower => row >= col,
+            }
+        }
+
+        pub const fn transposed(self) -> Self {
+            match self {
+                Uplo::Upper => Uplo::Lower,
+                Uplo::Lower => Uplo::Upper,
+            }
+        }
+    }
+
     /// The host's `Op`.
     pub enum Op {
         N,
