@@ -42,11 +42,21 @@ pub struct Sparse {
 
 /// C = alpha·A·B + beta·C, by addresses.
 #[derive(Clone, Copy)]
+#[repr(C, align(16))]
 pub struct Product<T> {
+    /// First, and so aligned as a `cuDoubleComplex` is: cuSPARSE reads them with aligned loads.
     pub scalars: [T; 2],
     pub a: Sparse,
     pub b: (u64, Shape),
     pub c: (u64, Shape),
+}
+
+impl<T> Product<T> {
+    fn scalar_addresses(&self) -> [*const c_void; 2] {
+        self.scalars
+            .each_ref()
+            .map(|scalar| (&raw const *scalar).cast())
+    }
 }
 
 /// A type that cuSPARSE multiplies.
@@ -217,10 +227,9 @@ impl Cusparse {
                 dense(product.b)?,
                 dense(product.c)?,
             );
-            let scalars = product.scalars;
             let algorithm = sys::cusparseSpMMAlg_t::CUSPARSE_SPMM_ALG_DEFAULT;
             let ((a, b, c), mut bytes) = (&operands, 0);
-            let [alpha, beta] = scalars.each_ref().map(|scalar| (&raw const *scalar).cast());
+            let [alpha, beta] = product.scalar_addresses();
             sys::cusparseSpMM_bufferSize(
                 self.handle,
                 PLAIN,
@@ -238,7 +247,7 @@ impl Cusparse {
             let workspace = Buffer::<u8>::zeros(&self.device, bytes.max(16))?;
             Ok(Box::new(move || {
                 let ((a, b, c), workspace) = (&operands, workspace.as_slice().address() as _);
-                let [alpha, beta] = scalars.each_ref().map(|scalar| (&raw const *scalar).cast());
+                let [alpha, beta] = product.scalar_addresses();
                 sys::cusparseSpMM(
                     self.handle,
                     PLAIN,
