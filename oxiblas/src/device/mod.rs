@@ -10,6 +10,7 @@ mod grid;
 pub mod launch;
 mod modules;
 pub(crate) mod queue;
+pub(crate) mod scratch;
 mod simulator;
 mod stream;
 mod workspace;

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use oxiblas_core::kernel::{FaultRecord, Kernel};
 
 use super::backend::{Backend, Command, Contents, Timing};
-use super::lock;
 use super::modules::key_of;
+use super::{lock, scratch};
 use crate::memory::block::{Access, Use};
 use crate::{Error, Result};
 
@@ -23,6 +23,8 @@ pub(crate) struct Queue {
     records: Mutex<BTreeMap<usize, u64>>,
     /// The checked kernels started since their records were last read, in order of first start.
     unread: Mutex<Vec<&'static Kernel>>,
+    /// The address of its [`Scratch`](scratch::Scratch) memory, once a launch has needed that.
+    scratch: Mutex<Option<u64>>,
 }
 
 impl Queue {
@@ -43,6 +45,7 @@ impl Queue {
             device,
             records: Mutex::default(),
             unread: Mutex::default(),
+            scratch: Mutex::default(),
         })
     }
 
@@ -83,6 +86,15 @@ impl Queue {
         let address = self.backend.allocate(bytes, Contents::Zeros)?;
         records.insert(key_of(kernel), address);
         Ok(address)
+    }
+
+    /// The address of this queue's scratch memory, which starts as zeros.
+    pub fn scratch(&self) -> Result<u64> {
+        let mut kept = lock(&self.scratch);
+        match *kept {
+            Some(address) => Ok(address),
+            None => Ok(*kept.insert(self.backend.allocate(scratch::BYTES, Contents::Zeros)?)),
+        }
     }
 
     /// Has the next synchronisation read the record of a checked kernel that was just started.
@@ -136,8 +148,8 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        for &address in lock(&self.records).values() {
-            // SAFETY: only this queue's work uses its records.
+        for &address in lock(&self.records).values().chain(&*lock(&self.scratch)) {
+            // SAFETY: only this queue's work uses this memory.
             let _ = unsafe { self.backend.free(address) };
         }
     }
