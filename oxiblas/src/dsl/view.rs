@@ -102,6 +102,17 @@ pub mod view {
             self.start(self.table as *const usize, batch)
         }
 
+        /// A view of the same shape that starts `elements` further on in each batch.
+        ///
+        /// # Safety
+        /// Those of its entries that are used lie in memory that the kernel may use in that way.
+        pub unsafe fn shifted(self, elements: isize) -> Self {
+            Self {
+                base: self.base.offset(elements),
+                ..self
+            }
+        }
+
         unsafe fn start(self, table: *const usize, batch: usize) -> *const T {
             // Buffers align to whole elements. The mask changes nothing, but lets the compiler know.
             const ALIGN: usize = 1 << (size_of::<T>() | 16).trailing_zeros();
