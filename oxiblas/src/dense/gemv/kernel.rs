@@ -1,0 +1,59 @@
+//! The library's own kernels: alpha and beta as an epilogue.
+
+use super::product_file::product;
+use super::teams_file::teams::{self, Panel, Teams};
+use crate::dense::gemm::scaling;
+use crate::{Complex, MatrixRef, Scalar, VectorMut, VectorRef, gpu_kernel};
+
+/// y = alpha·A·x + beta·y, or the parts of A·x. Each thread has `DEPTH` loads of A in flight.
+///
+/// # Safety
+/// That of `product::run`.
+#[gpu_kernel(
+    T = [f32, f64],
+    DEPTH = [2, 4, 8],
+    EARLY = [false, true],
+    early_start = EARLY,
+    threads = teams::THREADS,
+    min_blocks = if DEPTH * size_of::<T>() > 32 { 2 } else { 4 },
+    uses(product, scaling, teams),
+)]
+pub unsafe fn gemv<T: Real, const DEPTH: usize, const EARLY: bool>(
+    a: MatrixRef<Complex<T>>,
+    x: VectorRef<Complex<T>>,
+    y: VectorMut<Complex<T>>,
+    share: (Teams, Panel),
+    partials: &mut [Complex<T>],
+    alpha: Scalar<Complex<T>>,
+    beta: Scalar<Complex<T>>,
+) {
+    let terms = if alpha.get() == Complex::ZERO { 0 } else { a.cols() };
+    run::<T, _, DEPTH>((a, x, terms), y, share, partials, |entry| {
+        scale_and_add(entry, terms > 0, alpha.get(), beta.get())
+    });
+}
+
+/// y = alpha·(the sum of the parts) + beta·y.
+///
+/// # Safety
+/// That of `product::join`.
+#[gpu_kernel(
+    T = [f32, f64],
+    EARLY = [false, true],
+    early_start = EARLY,
+    threads = teams::THREADS,
+    uses(product, scaling, teams),
+)]
+pub unsafe fn gemv_join<T: Real, const EARLY: bool>(
+    partials: &[Complex<T>],
+    parts: usize,
+    y: VectorMut<Complex<T>>,
+    share: (Teams, Panel),
+    alpha: Scalar<Complex<T>>,
+    beta: Scalar<Complex<T>>,
+) {
+    let (alpha, beta) = (alpha.get(), beta.get());
+    join((partials, parts), y, share, |entry| {
+        scale_and_add(entry, alpha != Complex::ZERO, alpha, beta)
+    });
+}

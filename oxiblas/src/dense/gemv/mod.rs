@@ -1,0 +1,164 @@
+//! Products of complex matrices and vectors.
+//!
+//! One kernel serves every shape and layout. `teams` divides the sums among the threads of a block
+//! as a [`Plan`] says, and `product` has the loops over their terms.
+
+mod kernel;
+mod plan;
+#[path = "product.rs"]
+mod product_file;
+#[path = "teams.rs"]
+mod teams_file;
+
+pub use plan::Plan;
+use teams_file::teams::{Panel, Teams};
+
+use crate::kernel::Kernel;
+use crate::launch::Launch;
+use crate::{
+    AsStream, Complex, Error, Grid, MatrixRef, Real, Result, Scalar, SliceMut, Stream, VectorMut,
+    VectorRef,
+};
+
+const OPERATION: &str = "gemv";
+
+/// y = alpha·A·x + beta·y, on the default stream of y's device.
+///
+/// Transposition, conjugation and increments belong to the views. With batches, each product goes to
+/// its own vector of `y`, and an `a` or `x` of one batch serves them all. y is not read if beta is 0,
+/// nor are A and x if alpha is. An A of no columns scales y by beta. [`Gemv`] has the options.
+///
+/// ```
+/// use oxiblas::{Buffer, Complex32, Device, Layout, Matrix, gemv};
+///
+/// let device = Device::auto()?;
+/// let column = [Complex32::I, Complex32::new(2.0, 0.0)];
+/// let a = Matrix::from_slice(&device, &column, 2, 1, Layout::ColMajor)?;
+/// let x = Buffer::from_slice(&device, &column)?;
+/// let mut y = Buffer::zeros(&device, 1)?;
+/// gemv(Complex32::ONE, a.view().adjoint(), &x, Complex32::ZERO, &mut y)?;
+/// assert_eq!(y.to_vec()?, [Complex32::new(5.0, 0.0)]);
+/// # Ok::<(), oxiblas::Error>(())
+/// ```
+///
+/// # Errors
+/// If the sizes or batches disagree, the arguments are not on one device, or a split sum finds no
+/// workspace for the parts of a single entry. Nothing is written then.
+pub fn gemv<'s, 'a, 'y, T: Real>(
+    alpha: impl Into<Scalar<'s, Complex<T>>>,
+    a: MatrixRef<'a, Complex<T>>,
+    x: impl Into<VectorRef<'a, Complex<T>>>,
+    beta: impl Into<Scalar<'s, Complex<T>>>,
+    y: impl Into<VectorMut<'y, Complex<T>>>,
+) -> Result<()> {
+    Gemv::new(a, x).run(alpha, beta, y)
+}
+
+/// Every kernel that [`gemv`] may launch.
+pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
+    kernel::gemv::kernels().iter().chain(kernel::gemv_join::kernels())
+}
+
+/// The product A·x, with options for how it is computed.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "nothing is computed before `run`"]
+pub struct Gemv<'a, T: Real> {
+    a: MatrixRef<'a, Complex<T>>,
+    x: VectorRef<'a, Complex<T>>,
+    stream: Option<&'a Stream>,
+    plan: Option<Plan>,
+}
+
+impl<'a, T: Real> Gemv<'a, T> {
+    /// The product of a matrix and a vector, or of two batches.
+    pub fn new(a: MatrixRef<'a, Complex<T>>, x: impl Into<VectorRef<'a, Complex<T>>>) -> Self {
+        Self { a, x: x.into(), stream: None, plan: None }
+    }
+
+    /// Runs on this stream.
+    pub fn on(mut self, stream: &'a impl AsStream) -> Self {
+        self.stream = Some(stream.as_stream());
+        self
+    }
+
+    /// Follows this plan in place of [`Plan::best`].
+    pub fn plan(mut self, plan: Plan) -> Self {
+        self.plan = Some(plan);
+        self
+    }
+
+    /// y = alpha·A·x + beta·y, as [`gemv`] describes.
+    pub fn run<'s, 'y>(
+        self,
+        alpha: impl Into<Scalar<'s, Complex<T>>>,
+        beta: impl Into<Scalar<'s, Complex<T>>>,
+        y: impl Into<VectorMut<'y, Complex<T>>>,
+    ) -> Result<()> {
+        let (alpha, beta, mut y) = (alpha.into(), beta.into(), y.into());
+        alpha.check(OPERATION, "alpha")?;
+        beta.check(OPERATION, "beta")?;
+        let (a, x) = self.operands(&y)?;
+        if y.is_empty() {
+            return Ok(());
+        }
+        let stream = self.stream.unwrap_or_else(|| y.device().as_stream());
+        let size @ [rows, cols, batches] = [a.rows(), a.cols(), a.batches()];
+        let plan = match self.plan {
+            Some(plan) => plan.within_range(cols),
+            None => Plan::best::<T>(size, a.layout(), stream.card()),
+        };
+        let (teams, early) = (plan.teams(), stream.card().sm >= 90);
+        let kernel = kernel::gemv::variant::<T>(plan.depth, early)?.kernel();
+        let multiply = |y: &VectorMut<'_, _>, panel, partials: Option<SliceMut<'_, Complex<T>>>| {
+            let mut launch = Launch::new(kernel, stream);
+            launch.arg(&a);
+            launch.arg(&x);
+            launch.arg(y);
+            launch.arg(&(teams, panel));
+            launch.arg(&partials);
+            launch.arg(&alpha);
+            launch.arg(&beta);
+            // SAFETY: the sizes agree, and each call below passes room for its panel's parts.
+            unsafe { launch.submit(grid(teams, panel, plan.parts)) }
+        };
+        let whole = Panel { start: 0, len: rows * batches, rows };
+        if plan.parts == 1 {
+            return multiply(&y, whole, None);
+        }
+
+        // The order of a sum does not depend on its panel, so short workspace costs only time.
+        let room = stream.workspace_available() / (plan.parts * size_of::<Complex<T>>());
+        let most = room.clamp(1, whole.len);
+        let mut partials = stream.workspace::<Complex<T>>(most * plan.parts)?;
+        let (join, joining) = (kernel::gemv_join::variant::<T>(early)?, plan.joining_teams());
+        for start in (0..whole.len).step_by(most) {
+            let panel = Panel { start, len: most.min(whole.len - start), rows };
+            multiply(&y, panel, Some(partials.as_slice_mut()))?;
+            let (grid, share) = (grid(joining, panel, 1), (joining, panel));
+            let (partials, y) = (partials.as_slice(), y.reborrow());
+            // SAFETY: these are the parts of this panel of `y`.
+            unsafe { join.launch(stream, grid, partials, plan.parts, y, share, alpha, beta) }?;
+        }
+        Ok(())
+    }
+
+    /// The operands with the batches of `y`, if all sizes agree.
+    fn operands(
+        self,
+        y: &VectorMut<'_, Complex<T>>,
+    ) -> Result<(MatrixRef<'a, Complex<T>>, VectorRef<'a, Complex<T>>)> {
+        let Self { a, x, .. } = self;
+        let equal = |left, right| Error::check_equal(OPERATION, left, right);
+        equal(("the columns of a", a.cols()), ("the length of x", x.len()))?;
+        equal(("the rows of a", a.rows()), ("the length of y", y.len()))?;
+        let inputs = [("the batches of a", a.batches()), ("the batches of x", x.batches())];
+        super::check_batches(OPERATION, inputs, ("the batches of y", y.batches()))?;
+        Ok((a.broadcast(y.batches())?, x.broadcast(y.batches())?))
+    }
+}
+
+/// Each block takes several turns if there are more sums than a grid can cover.
+fn grid(teams: Teams, panel: Panel, parts: usize) -> Grid {
+    let blocks = panel.len.div_ceil(teams.sums());
+    Grid::blocks([blocks.min(Grid::LIMIT[0] as usize), parts])
+}

@@ -1,0 +1,100 @@
+//! Rank-one updates of Hermitian matrices.
+//!
+//! `fold` numbers the entries of a batch of triangles, and the kernel gives each thread a few.
+
+#[path = "fold.rs"]
+mod fold_file;
+mod kernel;
+
+use fold_file::fold::{Fold, THREADS};
+
+use crate::kernel::Kernel;
+use crate::{
+    AsStream, Complex, Error, Grid, Layout, MatrixMut, Real, Result, Scalar, Stream, Uplo, VectorRef,
+};
+
+const OPERATION: &str = "her";
+
+/// A = alpha·x·xᴴ + A on one triangle of A, on the default stream of its device.
+///
+/// The other triangle is neither read nor written, and the diagonal comes out real. If alpha is 0,
+/// nothing is read or written. With batches, an `x` of one vector serves every matrix. [`Her`] has
+/// the options.
+///
+/// ```
+/// use oxiblas::{Buffer, Complex32, Device, Layout, Matrix, Uplo, her};
+///
+/// let device = Device::auto()?;
+/// let (zero, one, i) = (Complex32::ZERO, Complex32::ONE, Complex32::I);
+/// let x = Buffer::from_slice(&device, &[i, one])?;
+/// let mut a = Matrix::zeros(&device, 2, 2, Layout::RowMajor)?;
+/// her(Uplo::Upper, 1.0, &x, a.view_mut())?;
+/// assert_eq!(a.to_vec()?, [one, i, zero, one]);
+/// # Ok::<(), oxiblas::Error>(())
+/// ```
+///
+/// # Errors
+/// If A is not square, the sizes or batches disagree, or the arguments are not on one device.
+/// Nothing is written then.
+pub fn her<'s, 'x, T: Real>(
+    uplo: Uplo,
+    alpha: impl Into<Scalar<'s, T>>,
+    x: impl Into<VectorRef<'x, Complex<T>>>,
+    a: MatrixMut<'_, Complex<T>>,
+) -> Result<()> {
+    Her::new(uplo, x).run(alpha, a)
+}
+
+/// Every kernel that [`her`] may launch.
+pub fn kernels() -> &'static [Kernel] {
+    kernel::her::kernels()
+}
+
+/// One triangle of x·xᴴ, with options for how it is added.
+#[derive(Clone, Copy, Debug)]
+#[must_use = "nothing is computed before `run`"]
+pub struct Her<'a, T: Real> {
+    uplo: Uplo,
+    x: VectorRef<'a, Complex<T>>,
+    stream: Option<&'a Stream>,
+}
+
+impl<'a, T: Real> Her<'a, T> {
+    /// The update by a vector, or by a batch of them.
+    pub fn new(uplo: Uplo, x: impl Into<VectorRef<'a, Complex<T>>>) -> Self {
+        Self { uplo, x: x.into(), stream: None }
+    }
+
+    /// Runs on this stream.
+    pub fn on(mut self, stream: &'a impl AsStream) -> Self {
+        self.stream = Some(stream.as_stream());
+        self
+    }
+
+    /// A = alpha·x·xᴴ + A, as [`her`] describes.
+    pub fn run<'s>(self, alpha: impl Into<Scalar<'s, T>>, a: MatrixMut<'_, Complex<T>>) -> Result<()> {
+        let (Self { uplo, x, .. }, alpha) = (self, alpha.into());
+        alpha.check(OPERATION, "alpha")?;
+        let rows = ("the rows of a", a.rows());
+        Error::check_equal(OPERATION, rows, ("the columns of a", a.cols()))?;
+        Error::check_equal(OPERATION, rows, ("the length of x", x.len()))?;
+        let batches = ("the batches of a", a.batches());
+        super::check_batches(OPERATION, [("the batches of x", x.batches())], batches)?;
+        if a.is_empty() {
+            return Ok(());
+        }
+        let stream = self.stream.unwrap_or_else(|| a.device().as_stream());
+        let x = x.broadcast(a.batches())?;
+        // The transpose of x·xᴴ is the same update by the conjugate of x.
+        let (uplo, x, a) = match a.layout() {
+            Layout::ColMajor => (uplo, x, a),
+            Layout::RowMajor => (uplo.transposed(), x.conjugate(), a.transpose()),
+        };
+        let triangle = Fold { order: a.rows() as u32, upper: uplo == Uplo::Upper };
+        let depth = 32 / size_of::<Complex<T>>();
+        let grid = Grid::blocks((triangle.entries() * a.batches()).div_ceil(THREADS * depth));
+        let kernel = kernel::her::variant::<T>(depth, stream.card().sm >= 90)?;
+        // SAFETY: the layout, the order and the batches are as the kernel requires.
+        unsafe { kernel.launch(stream, grid, triangle, triangle.position(THREADS), alpha, x, a) }
+    }
+}
