@@ -1,0 +1,11 @@
+//! `gemv` and `her` under their whole contracts, on every kernel that dispatch can choose.
+
+mod arguments;
+mod gemv;
+mod harness;
+mod her;
+mod limits;
+mod random;
+mod splitting;
+
+use oxiblas_suite::in_both_precisions;
