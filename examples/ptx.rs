@@ -17,6 +17,8 @@ fn main() -> anyhow::Result<()> {
     std::fs::create_dir_all(&folder)?;
     let dense = oxiblas::dense::gemm::kernels().iter();
     let dense = dense.chain(oxiblas::dense::modular::kernels());
+    let dense = dense.chain(oxiblas::dense::gemv::kernels());
+    let dense = dense.chain(oxiblas::dense::her::kernels());
     let dense = dense.chain(oxiblas::planar::kernels());
     for kernel in dense.chain(oxiblas::sparse::kernels()) {
         std::fs::write(folder.join(kernel.name).with_extension("ptx"), kernel.ptx)?;

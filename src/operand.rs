@@ -6,7 +6,7 @@ use std::fmt::Debug;
 
 use oxiblas::{
     AsStream, Buffer, Complex, Device, Layout, MatrixList, MatrixListMut, MatrixMut, MatrixRef, Op,
-    Real, Result, Shape,
+    Real, Result, Shape, Stream,
 };
 
 use crate::same_bits;
@@ -60,8 +60,10 @@ impl Placement {
 /// The host's copy of the memory of an operand: its buffers, end to end.
 #[derive(Clone)]
 pub struct Image<T> {
-    /// The entries and everything around them.
+    /// The entries and everything around them, or the first period of those.
     pub elements: Vec<Complex<T>>,
+    /// The elements of the memory.
+    len: usize,
     /// Of the stored matrices, within `elements`.
     shape: Shape,
     placement: Placement,
@@ -69,7 +71,15 @@ pub struct Image<T> {
 
 impl<T: Real> Image<T> {
     /// Memory for an operand of size `[rows, cols, batches]`, with `fill` in every element.
-    pub fn new([rows, cols, batches]: Index, placement: Placement, fill: Complex<T>) -> Self {
+    pub fn new(size: Index, placement: Placement, fill: Complex<T>) -> Self {
+        let mut image = Self::repeating(size, placement, 0);
+        image.elements = vec![fill; image.len];
+        image
+    }
+
+    /// Such memory in which the same `period` elements, zeros at first, come again and again.
+    /// The host holds them once.
+    pub fn repeating([rows, cols, batches]: Index, placement: Placement, period: usize) -> Self {
         let [rows, cols] = match placement.op.transposes() {
             true => [cols, rows],
             false => [rows, cols],
@@ -85,8 +95,10 @@ impl<T: Real> Image<T> {
             Batching::Strided(gap) => (matrix + gap, margins),
             Batching::List => ((matrix + margins).max(1), 0),
         };
+        let len = stride * batches + outer_margins;
         Self {
-            elements: vec![fill; stride * batches + outer_margins],
+            elements: vec![T::zero().into(); period.min(len)],
+            len,
             shape: shape.batched(batches, stride),
             placement,
         }
@@ -99,12 +111,12 @@ impl<T: Real> Image<T> {
 
     /// An entry of the operand.
     pub fn get(&self, index: Index) -> Complex<T> {
-        self.transform(self.elements[self.position(index)])
+        self.transform(self.elements[self.position(index) % self.elements.len()])
     }
 
     /// Sets an entry of the operand.
     pub fn set(&mut self, index: Index, value: Complex<T>) {
-        let position = self.position(index);
+        let position = self.position(index) % self.elements.len();
         self.elements[position] = self.transform(value);
     }
 
@@ -123,12 +135,40 @@ impl<T: Real> Image<T> {
         }
     }
 
-    /// The elements of each buffer.
+    /// The elements of each buffer, where they do not repeat.
     fn pieces(&self) -> Vec<&[Complex<T>]> {
+        let (count, len) = self.buffers();
+        (0..count)
+            .map(|i| &self.elements[i * len..][..len])
+            .collect()
+    }
+
+    /// The number of buffers, and the elements of each.
+    fn buffers(&self) -> (usize, usize) {
         match self.placement.batching {
-            Batching::Strided(_) => vec![&self.elements],
-            Batching::List => self.elements.chunks(self.shape.batch_stride).collect(),
+            Batching::Strided(_) => (1, self.len),
+            Batching::List => (self.shape.batches, self.shape.batch_stride),
         }
+    }
+
+    /// Fills `buffer` with the elements from position `start` on.
+    fn upload(&self, start: usize, buffer: &mut Buffer<Complex<T>>, stream: &Stream) -> Result<()> {
+        let (period, len) = (self.elements.len(), buffer.len());
+        let mut done = 0;
+        while done < len.min(period) {
+            let rest = &self.elements[(start + done) % period..];
+            let count = rest.len().min(len.min(period) - done);
+            stream.upload(&rest[..count], buffer.slice_mut(done..done + count)?)?;
+            done += count;
+        }
+        // Whole periods are doubled on the device.
+        while done < len {
+            let (from, to) = buffer.as_slice_mut().split_at(done)?;
+            let count = done.min(to.len());
+            stream.copy(from.as_ref().slice(..count)?, to.slice(..count)?)?;
+            done += count;
+        }
+        Ok(())
     }
 }
 
@@ -143,19 +183,21 @@ pub struct Operand<T: Real> {
 impl<T: Real> Operand<T> {
     /// Uploads `image`.
     pub fn new(device: &Device, image: Image<T>) -> Result<Self> {
-        let upload = |piece| Buffer::from_slice(device, piece);
-        let buffers = image.pieces().into_iter().map(upload);
-        Ok(Self {
+        let (count, len) = image.buffers();
+        let buffers = (0..count).map(|_| Buffer::zeros(device, len));
+        let mut operand = Self {
             buffers: buffers.collect::<Result<_>>()?,
             device: device.clone(),
             image,
-        })
+        };
+        operand.restore()?;
+        Ok(operand)
     }
 
     /// Uploads the image again, over whatever has been written since.
     pub fn restore(&mut self) -> Result<()> {
-        let mut pairs = self.image.pieces().into_iter().zip(&mut self.buffers);
-        pairs.try_for_each(|(piece, buffer)| self.device.as_stream().upload(piece, buffer))
+        let (stream, mut buffers) = (self.device.as_stream(), self.buffers.iter_mut().enumerate());
+        buffers.try_for_each(|(i, buffer)| self.image.upload(i * buffer.len(), buffer, stream))
     }
 
     /// What the device holds now.
@@ -187,6 +229,13 @@ impl<T: Real> Operand<T> {
         let before = (self.image.placement.before * size_of::<Complex<T>>()) as u64;
         let address = |buffer: &Buffer<_>| buffer.as_slice().address() + before;
         self.buffers.iter().map(address).collect()
+    }
+
+    /// The device address of one matrix of the batch.
+    pub fn address(&self, batch: usize) -> u64 {
+        let (position, piece) = (self.image.position([0, 0, batch]), self.buffers[0].len());
+        let start = self.buffers[position / piece].as_slice().address();
+        start + (position % piece * size_of::<Complex<T>>()) as u64
     }
 
     /// Borrows the operand for reading.

@@ -1,6 +1,6 @@
 //! Entries of products in double-double arithmetic, with the error that the contract allows.
 
-use oxiblas::{Complex, Complex64, Real};
+use oxiblas::{Complex, Complex64, Real, Uplo};
 use qd::Quad;
 
 use crate::widen;
@@ -55,6 +55,26 @@ impl Reference {
         sum
     }
 
+    /// The entry at `[row, col]` of A + alpha·x·xᴴ on one triangle, with those two entries of x.
+    pub fn of_update(
+        uplo: Uplo,
+        [row, col]: [usize; 2],
+        alpha: f64,
+        [left, right]: [Complex64; 2],
+        old: Complex64,
+    ) -> Self {
+        if alpha == 0.0 || !uplo.contains(row, col) {
+            return Self::exactly(old);
+        }
+        let old = if row == col { old.re.into() } else { old };
+        Self::new(
+            alpha.into(),
+            [(left, right.conj())].into_iter(),
+            Complex::ONE,
+            old,
+        )
+    }
+
     fn zero(terms: usize) -> Self {
         Self {
             terms,
@@ -65,7 +85,7 @@ impl Reference {
     fn exactly(z: Complex64) -> Self {
         Self {
             value: extend(z),
-            part_scale: z,
+            part_scale: Complex::new(z.re.abs(), z.im.abs()),
             modulus_scale: z.norm(),
             terms: 0,
         }

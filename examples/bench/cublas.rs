@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result};
 use cudarc::cublas::{result, sys};
-use oxiblas::{AsStream, Device, Op};
+use oxiblas::{AsStream, Buffer, Device, Op, Real};
+use oxiblas_suite::operand::{Batching, Operand};
+
+use crate::case::Options;
 
 /// The handle keeps its default math mode, which never uses TF32.
 pub struct Cublas {
@@ -51,5 +54,48 @@ pub fn operation(op: Op) -> sys::cublasOperation_t {
         Op::T => sys::cublasOperation_t::CUBLAS_OP_T,
         Op::C => sys::cublasOperation_t::CUBLAS_OP_C,
         Op::R => sys::cublasOperation_t::CUBLAS_OP_CONJG,
+    }
+}
+
+/// How cuBLAS is told where the matrices are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Single,
+    Strided,
+    List,
+}
+
+impl Form {
+    pub fn of(options: &Options) -> Self {
+        match (options.batch, options.placement.batching) {
+            (None, _) => Self::Single,
+            (Some(_), Batching::Strided(_)) => Self::Strided,
+            (Some(_), Batching::List) => Self::List,
+        }
+    }
+}
+
+/// An operand as cuBLAS takes it.
+pub struct VendorMatrix {
+    /// Of the first matrix or, for a list, of the table.
+    pub address: u64,
+    pub leading_dimension: i32,
+    pub batch_stride: i64,
+    _table: Option<Buffer<u64>>,
+}
+
+impl VendorMatrix {
+    pub fn new<T: Real>(device: &Device, operand: &Operand<T>, form: Form) -> Result<Self> {
+        let (shape, addresses) = (operand.image.stored_shape(), operand.addresses());
+        let table = (form == Form::List).then(|| Buffer::from_slice(device, &addresses));
+        let table = table.transpose()?;
+        Ok(Self {
+            address: table
+                .as_ref()
+                .map_or(addresses[0], |table| table.as_slice().address()),
+            leading_dimension: int(shape.leading_dimension)?,
+            batch_stride: shape.batch_stride.try_into()?,
+            _table: table,
+        })
     }
 }

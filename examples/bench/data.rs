@@ -12,6 +12,8 @@ use crate::case::Options;
 
 /// The elements that one generator fills, so that the data does not depend on the host's cores.
 const CHUNK: usize = 1 << 16;
+/// A prime, so that no usual stride meets the same element again.
+const PERIOD: usize = 262_139;
 /// The multiplications that a sample's references may take.
 const SAMPLE_WORK: usize = 1 << 22;
 
@@ -29,6 +31,19 @@ pub fn operand<T: Real>(
     )?)
 }
 
+/// Such an operand whose elements repeat after [`PERIOD`], so that gigabytes take no time to make.
+pub fn repeating<T: Real>(
+    device: &Device,
+    options: &Options,
+    size: Index,
+    op: Op,
+    seed: u64,
+) -> Result<Operand<T>> {
+    let mut image = Image::repeating(size, placement::<T>(device, options, size, op)?, PERIOD);
+    fill(&mut image.elements, options, seed, narrow);
+    Ok(Operand::new(device, image)?)
+}
+
 /// The host's copy of such an operand.
 pub fn image<T: Real>(
     device: &Device,
@@ -37,6 +52,19 @@ pub fn image<T: Real>(
     op: Op,
     seed: u64,
 ) -> Result<Image<T>> {
+    let placement = placement::<T>(device, options, size, op)?;
+    let mut image = Image::new(size, placement, Complex::from(T::zero()));
+    fill(&mut image.elements, options, seed, narrow);
+    Ok(image)
+}
+
+/// How such an operand is stored, if it fits on the card.
+fn placement<T: Real>(
+    device: &Device,
+    options: &Options,
+    size: Index,
+    op: Op,
+) -> Result<Placement> {
     let placement = Placement {
         op,
         ..options.placement
@@ -51,9 +79,7 @@ pub fn image<T: Real>(
         "an operand of {:.0} GB does not fit on the card",
         bytes / 1e9
     );
-    let mut image = Image::new(size, placement, Complex::from(T::zero()));
-    fill(&mut image.elements, options, seed, narrow);
-    Ok(image)
+    Ok(placement)
 }
 
 /// Sets each element to the `nearest` of a random number.

@@ -6,13 +6,13 @@
 use anyhow::{Context, Result, bail};
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasOperation_t, cublasStatus_t};
 use oxiblas::dense::gemm::{Engine, Path, Report, Tile};
-use oxiblas::{AsStream, Buffer, Complex, Complex64, Device, Gemm, Op, Real, Stream};
-use oxiblas_suite::operand::{Batching, Input, Operand, Output};
+use oxiblas::{AsStream, Complex, Complex64, Device, Gemm, Op, Real, Stream};
+use oxiblas_suite::operand::{Input, Operand, Output};
 use oxiblas_suite::reference::Reference;
 use oxiblas_suite::{narrow, widen};
 
 use crate::case::{Case, Options};
-use crate::cublas::int;
+use crate::cublas::{Form, VendorMatrix, int};
 use crate::data::{self, Sample};
 use crate::report::Measurement;
 use crate::timing::{Call, Unit, time_in_turn};
@@ -126,28 +126,11 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     })
 }
 
-/// How cuBLAS is told where the matrices are.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Single,
-    Strided,
-    List,
-}
-
 /// One of cuBLAS's products.
 pub struct Routine {
     name: &'static str,
     form: Form,
     call: unsafe fn(&VendorCall) -> cublasStatus_t,
-}
-
-/// An operand as cuBLAS takes it.
-struct VendorMatrix {
-    /// Of the first matrix or, for a list, of the table.
-    address: u64,
-    leading_dimension: i32,
-    batch_stride: i64,
-    _table: Option<Buffer<u64>>,
 }
 
 /// The arguments of a product for cuBLAS. The operands must outlive it.
@@ -170,24 +153,8 @@ impl VendorCall {
         [m, n, k]: [usize; 3],
         [a, b, c]: [&Operand<T>; 3],
     ) -> Result<Self> {
-        let form = match (options.batch, options.placement.batching) {
-            (None, _) => Form::Single,
-            (Some(_), Batching::Strided(_)) => Form::Strided,
-            (Some(_), Batching::List) => Form::List,
-        };
-        let matrix = |operand: &Operand<T>| -> Result<_> {
-            let (shape, addresses) = (operand.image.stored_shape(), operand.addresses());
-            let table = (form == Form::List).then(|| Buffer::from_slice(device, &addresses));
-            let table = table.transpose()?;
-            Ok(VendorMatrix {
-                address: table
-                    .as_ref()
-                    .map_or(addresses[0], |table| table.as_slice().address()),
-                leading_dimension: int(shape.leading_dimension)?,
-                batch_stride: shape.batch_stride.try_into()?,
-                _table: table,
-            })
-        };
+        let form = Form::of(options);
+        let matrix = |operand| VendorMatrix::new(device, operand, form);
         Ok(Self {
             handle,
             form,

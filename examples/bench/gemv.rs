@@ -34,7 +34,8 @@ pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     });
 
     let vendor = bench.cublas.as_ref();
-    let vendor = vendor.map(|cublas| vendor_call(bench, cublas, &options, op, stored, [&a, &x, &y]));
+    let vendor =
+        vendor.map(|cublas| vendor_call(bench, cublas, &options, op, stored, [&a, &x, &y]));
     let (name, mut theirs) = vendor.transpose()?.unzip();
     if let Some((name, call)) = name.zip(theirs.as_mut()) {
         call()?;
@@ -80,7 +81,10 @@ fn vendor_call<'a, T: Real>(
     let matrix = |operand| VendorMatrix::new(&bench.device, operand, form);
     let matrices = [matrix(a)?, matrix(x)?, matrix(y)?];
     let (op, m, n) = (cublas::operation(op), int(m)?, int(n)?);
-    let (batches, scalars) = (int(options.batch.unwrap_or(1))?, [options.alpha, options.beta]);
+    let (batches, scalars) = (
+        int(options.batch.unwrap_or(1))?,
+        [options.alpha, options.beta],
+    );
     macro_rules! routine {
         ($name:literal, $function:ident, $scalar:ident $(, $batches:ident $(, $stride:ident)?)?) => {{
             let [alpha, beta] = scalars.map(|z| sys::$scalar { x: z.re as _, y: z.im as _ });

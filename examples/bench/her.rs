@@ -47,7 +47,10 @@ pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
 
     let (mut names, mut calls) = (Vec::new(), Vec::new());
     if let Some(cublas) = &bench.cublas {
-        let (name, looped) = (["cublasCher", "cublasZher"][size_of::<T>() / 8], batches.min(LONGEST_LOOP));
+        let (name, looped) = (
+            ["cublasCher", "cublasZher"][size_of::<T>() / 8],
+            batches.min(LONGEST_LOOP),
+        );
         calls.push(vendor_loop(cublas, uplo, looped, &x, &a)?);
         names.push((name, batches as f64 / looped as f64));
         // A product cannot conjugate x without transposing it, so it takes no increment.
@@ -57,12 +60,17 @@ pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
             names.push((name, 1.0));
         }
     }
-    let bytes = 2 * SECTOR_BYTES * sectors(&a.image, &options, uplo) + n * batches * size_of::<Complex<T>>();
+    let bytes = 2 * SECTOR_BYTES * sectors(&a.image, &options, uplo)
+        + n * batches * size_of::<Complex<T>>();
     let mut output = a.output()?;
-    calls.push(Box::new(|| Ok(her(uplo, T::one(), vector, output.view_mut())?)));
+    let ours: Call<'_> = Box::new(|| Ok(her(uplo, T::one(), vector, output.view_mut())?));
+    let mut calls: Vec<_> = calls.into_iter().chain([ours]).collect();
     let times = time_in_turn(device, &mut calls)?;
 
-    let vendor_times = names.iter().zip(&times).map(|(&(name, scale), time)| (name, scale * time));
+    let vendor_times = names
+        .iter()
+        .zip(&times)
+        .map(|(&(name, scale), time)| (name, scale * time));
     let fmas = 2 * n * (n + 1) * batches;
     let limits = bench.limits.as_ref();
     Ok(Measurement {
@@ -83,12 +91,15 @@ fn sectors<T: Real>(a: &Image<T>, options: &Options, uplo: Uplo) -> usize {
         Form::Single | Form::Strided => (shape.batches, 1),
     };
     let (mut count, mut first_new) = (0, 0);
-    for (batch, col) in (0..in_buffer).flat_map(|batch| (0..shape.cols).map(move |col| (batch, col))) {
+    for (batch, col) in
+        (0..in_buffer).flat_map(|batch| (0..shape.cols).map(move |col| (batch, col)))
+    {
         let rows = match uplo {
             Uplo::Lower => [col, shape.rows - 1],
             Uplo::Upper => [0, col],
         };
-        let sector = |row| (options.placement.before + shape.offset_of(row, col, batch)) / per_sector;
+        let sector =
+            |row| (options.placement.before + shape.offset_of(row, col, batch)) / per_sector;
         let [first, last] = rows.map(sector);
         count += last + 1 - first.max(first_new);
         first_new = last + 1;
@@ -110,8 +121,13 @@ fn vendor_loop<'a, T: Real>(
     };
     let [x_shape, a_shape] = [x, a].map(|operand| operand.image.stored_shape());
     let n = int(a_shape.rows)?;
-    let (inc, lda) = (int(x_shape.leading_dimension)?, int(a_shape.leading_dimension)?);
-    let pairs: Vec<_> = (0..count).map(|batch| (x.address(batch), a.address(batch))).collect();
+    let (inc, lda) = (
+        int(x_shape.leading_dimension)?,
+        int(a_shape.leading_dimension)?,
+    );
+    let pairs: Vec<_> = (0..count)
+        .map(|batch| (x.address(batch), a.address(batch)))
+        .collect();
     Ok(Box::new(move || {
         for &(x, a) in &pairs {
             // SAFETY: the routine has the precision of these live operands, and all their other
@@ -139,7 +155,10 @@ fn vendor_product<'a, T: Real>(
     let (form, shape) = (Form::of(options), a.image.stored_shape());
     let (n, batches) = (int(shape.rows)?, int(shape.batches)?);
     let matrix = |operand| VendorMatrix::new(&bench.device, operand, form);
-    let (matrices, [plain, adjoint]) = ([matrix(x)?, matrix(a)?], [Op::N, Op::C].map(cublas::operation));
+    let (matrices, [plain, adjoint]) = (
+        [matrix(x)?, matrix(a)?],
+        [Op::N, Op::C].map(cublas::operation),
+    );
     macro_rules! routine {
         ($function:ident, $scalar:ident $(, $stride:ident)?) => {{
             let one = sys::$scalar { x: 1.0, y: 0.0 };

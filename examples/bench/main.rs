@@ -12,6 +12,8 @@ mod cublas;
 mod cusparse;
 mod data;
 mod gemm;
+mod gemv;
+mod her;
 mod launch;
 mod planar;
 mod planar_vendor;
@@ -48,6 +50,7 @@ struct Arguments {
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
     /// [:native|modular][:portable][:explain][:tile=large|small][:engine=fma|mma|hopper],
     /// or `launch` for the host's time a call.
+    /// cgemv:n:MxN and cher:l:N take the options up to :spread.
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
     /// zbellmm:random32768x1024:b16:n16:col, with [:alone].
@@ -90,6 +93,10 @@ impl Bench {
         match case.operation {
             "cgemm" => Ok(vec![gemm::run::<f32>(self, case)?]),
             "zgemm" => Ok(vec![gemm::run::<f64>(self, case)?]),
+            "cgemv" => Ok(vec![gemv::run::<f32>(self, case)?]),
+            "zgemv" => Ok(vec![gemv::run::<f64>(self, case)?]),
+            "cher" => Ok(vec![her::run::<f32>(self, case)?]),
+            "zher" => Ok(vec![her::run::<f64>(self, case)?]),
             "hplanar" => Ok(vec![planar::run(self, case)?]),
             "convert" => Ok(vec![convert::run(self, case)?]),
             "sbsrmm" | "sbellmm" => Ok(vec![sparse::run::<f32>(self, case)?]),
@@ -99,7 +106,7 @@ impl Bench {
             "launch" => launch::run(self, case),
             other => {
                 bail!(
-                    "no operation `{other}`: there are cgemm, zgemm, hplanar, [sdcz]bsrmm, [sdcz]bellmm, convert and launch"
+                    "no operation `{other}`: there are cgemm, zgemm, [cz]gemv, [cz]her, hplanar, [sdcz]bsrmm, [sdcz]bellmm, convert and launch"
                 )
             }
         }
@@ -168,6 +175,10 @@ mod tests {
             "cgemm:nc:5x4x3:batch=2:list:tile=small",
             "zgemm:ct:5x4x3:beta:pad=3:offset=1:engine=fma:tile=small",
             "zgemm:nc:5x4x3:batch=2:list:offset=1:beta:engine=mma:tile=small",
+            "cgemv:n:5x4:beta:pad=2:offset=1",
+            "zgemv:c:5x4:batch=3:list",
+            "cher:l:5:batch=3:pad=1:offset=1",
+            "zher:u:4:batch=2:list",
             "hplanar:nc:5x4x3:batch=2:list:offset=1:beta",
             "hplanar:tn:8x8x8:engine=mma",
             "cbsrmm:stencil3:b3:n4:row:beta:pad=1:offset=1",
@@ -196,7 +207,8 @@ mod tests {
     fn a_bad_case_names_its_fault() -> Result<()> {
         let bench = Bench::new(Device::simulator())?;
         for (case, expected) in [
-            ("cgemv:n:4x4", "no operation `cgemv`"),
+            ("ctrsv:n:4x4", "no operation `ctrsv`"),
+            ("cher:x:4", "expected l or u"),
             ("cgemm:nx:4x4x4", "found `nx`"),
             ("cgemm:nn:4x4", "found `4x4`"),
             ("cgemm:nn:4x0x4", "positive sizes"),

@@ -2,6 +2,7 @@
 //!
 //! - [`gpu_kernel`] compiles a function to PTX, and [`dsl`] is what it can call.
 //! - [`gemm()`] multiplies matrices; [`Gemm`] has the options and takes a [`gpu_epilogue`].
+//! - [`gemv()`] multiplies a matrix and a vector, and [`her()`] adds x·xᴴ to a triangle.
 //! - [`Device`], [`Buffer`], [`Matrix`] and [`Stream`] are the runtime.
 //!
 //! The README and `docs/` in the repository are the manual.
@@ -19,6 +20,8 @@ pub mod sparse;
 
 pub use bytemuck;
 pub use dense::gemm::{Gemm, gemm};
+pub use dense::gemv::{Gemv, gemv};
+pub use dense::her::{Her, her};
 pub use dense::planar::{self, PlanarGemm};
 pub use device::{
     AsStream, Card, Device, Event, Extent, Graph, Grid, SimulatorFault, Stream, Workspace, launch,

@@ -10,5 +10,7 @@ mod ordering;
 mod random;
 mod scalars;
 mod storage;
+#[path = "../common/strategies.rs"]
+mod strategies;
 
 use oxiblas_suite::in_both_precisions;

@@ -20,7 +20,12 @@ pub static DEVICES: LazyLock<[Device; 2]> = LazyLock::new(|| {
 });
 
 pub const fn plan(width: usize, sharers: usize, parts: usize, depth: usize) -> Plan {
-    Plan { width, sharers, parts, depth }
+    Plan {
+        width,
+        sharers,
+        parts,
+        depth,
+    }
 }
 
 /// Every depth, whole and split; sharers that meet in no way, by shuffles, in shared memory, and both.
@@ -83,30 +88,71 @@ impl Storage {
 
     /// Padding, increments and starts on no boundary wider than an element.
     pub const fn odd(layout: Layout, batching: Batching) -> Self {
-        let a = Placement { layout, batching, pad: 3, before: 65, ..GUARDED };
-        let x = Placement { layout: Layout::RowMajor, pad: 2, ..a };
-        Self { a, x, y: Placement { pad: 1, ..x }, ..Self::PLAIN }
+        let a = Placement {
+            layout,
+            batching,
+            pad: 3,
+            before: 65,
+            ..GUARDED
+        };
+        let x = Placement {
+            layout: Layout::RowMajor,
+            pad: 2,
+            ..a
+        };
+        Self {
+            a,
+            x,
+            y: Placement { pad: 1, ..x },
+            ..Self::PLAIN
+        }
     }
 
     /// Both layouts, one with the scalars on the host and one on the device.
     pub fn usual() -> [Self; 2] {
-        let a = Placement { layout: Layout::RowMajor, ..GUARDED };
-        [Self::PLAIN, Self { a, on_device: [true; 2], ..Self::PLAIN }]
+        let a = Placement {
+            layout: Layout::RowMajor,
+            ..GUARDED
+        };
+        [
+            Self::PLAIN,
+            Self {
+                a,
+                on_device: [true; 2],
+                ..Self::PLAIN
+            },
+        ]
     }
 }
 
 /// The vectors in the order of memory, or back from it.
 fn turned(vectors: &Values, backward: bool) -> Values {
-    let row_of = |row| if backward { vectors.size[0] - 1 - row } else { row };
+    let row_of = |row| {
+        if backward {
+            vectors.size[0] - 1 - row
+        } else {
+            row
+        }
+    };
     vectors.map(|[row, col, batch], _| vectors.get([row_of(row), col, batch]))
 }
 
-fn vector<T: Real>(column: MatrixRef<'_, Complex<T>>, backward: bool) -> Result<VectorRef<'_, Complex<T>>> {
-    column.col(0).map(|x| if backward { x.reverse() } else { x })
+fn vector<T: Real>(
+    column: MatrixRef<'_, Complex<T>>,
+    backward: bool,
+) -> Result<VectorRef<'_, Complex<T>>> {
+    column
+        .col(0)
+        .map(|x| if backward { x.reverse() } else { x })
 }
 
-fn vector_mut<T: Real>(column: MatrixMut<'_, Complex<T>>, backward: bool) -> Result<VectorMut<'_, Complex<T>>> {
-    column.col(0).map(|y| if backward { y.reverse() } else { y })
+fn vector_mut<T: Real>(
+    column: MatrixMut<'_, Complex<T>>,
+    backward: bool,
+) -> Result<VectorMut<'_, Complex<T>>> {
+    column
+        .col(0)
+        .map(|y| if backward { y.reverse() } else { y })
 }
 
 fn assert_admitted<T: Real>(result: &Values, references: &[Reference], call: &impl Debug) {
@@ -145,13 +191,27 @@ impl Product {
     /// A·x alone, over an output of NaNs.
     pub fn plain(a: Values, x: Values) -> Self {
         let y = Values::filled([a.size[0], 1, a.size[2].max(x.size[2])], NAN);
-        Self { alpha: Complex::ONE, a, x, beta: Complex::ZERO, y }
+        Self {
+            alpha: Complex::ONE,
+            a,
+            x,
+            beta: Complex::ZERO,
+            y,
+        }
     }
 
     /// Other scalars, with NaNs in whatever they say is not to be read.
     pub fn scaled(self, alpha: Complex64, beta: Complex64) -> Self {
-        let under = |factor, values: Values| values.map(|_, z| if factor == Complex::ZERO { NAN } else { z });
-        Self { alpha, a: under(alpha, self.a), x: under(alpha, self.x), beta, y: under(beta, self.y) }
+        let under = |factor, values: Values| {
+            values.map(|_, z| if factor == Complex::ZERO { NAN } else { z })
+        };
+        Self {
+            alpha,
+            a: under(alpha, self.a),
+            x: under(alpha, self.x),
+            beta,
+            y: under(beta, self.y),
+        }
     }
 
     /// The new y. Fails the test if anything around its entries, or any input, has changed.
@@ -161,7 +221,10 @@ impl Product {
         let x = Operand::<T>::new(device, turned(&self.x, x_backward).place(storage.x, NAN))?;
         let mut y = Operand::<T>::new(device, turned(&self.y, y_backward).place(storage.y, GUARD))?;
         let host = [self.alpha, self.beta].map(narrow::<T>);
-        let held = [Buffer::from_slice(device, &host[..1])?, Buffer::from_slice(device, &host[1..])?];
+        let held = [
+            Buffer::from_slice(device, &host[..1])?,
+            Buffer::from_slice(device, &host[1..])?,
+        ];
         let [alpha, beta] = [0, 1].map(|i| match storage.on_device[i] {
             true => Scalar::from(&held[i]),
             false => host[i].into(),
@@ -170,14 +233,19 @@ impl Product {
         // A stream of its own keeps this test's faults from the others.
         let stream = device.new_stream()?;
         let (a_in, x_in) = (a.input()?, x.input()?);
-        let gemv = path.gemv(a_in.view(), vector(x_in.view(), x_backward)?).on(&stream);
+        let gemv = path
+            .gemv(a_in.view(), vector(x_in.view(), x_backward)?)
+            .on(&stream);
         gemv.run(alpha, beta, vector_mut(y.output()?.view_mut(), y_backward)?)?;
         stream.synchronize()?;
 
         let call = (path, storage);
         a.assert_unchanged(&call)?;
         x.assert_unchanged(&call)?;
-        Ok(turned(&Values::written(&y, self.y.size, &call)?, y_backward))
+        Ok(turned(
+            &Values::written(&y, self.y.size, &call)?,
+            y_backward,
+        ))
     }
 
     /// Holds each part of each entry to its bound, on each of `paths` with each of `storages`.
@@ -227,13 +295,24 @@ pub struct Update {
 impl Update {
     /// Random entries, in the imaginary parts of the diagonal and the other triangle too.
     pub fn random(uplo: Uplo, order: usize, batches: usize) -> Self {
-        let (x, a) = (Values::random([order, 1, batches], 1), Values::random([order, order, batches], 2));
-        Self { uplo, alpha: -0.75, x, a }
+        let (x, a) = (
+            Values::random([order, 1, batches], 1),
+            Values::random([order, order, batches], 2),
+        );
+        Self {
+            uplo,
+            alpha: -0.75,
+            x,
+            a,
+        }
     }
 
     /// The new A. Fails the test if x, the other triangle or anything around them has changed.
     pub fn run<T: Real>(&self, device: &Device, storage: Storage) -> Result<Values> {
-        let x = Operand::<T>::new(device, turned(&self.x, storage.backward[0]).place(storage.x, NAN))?;
+        let x = Operand::<T>::new(
+            device,
+            turned(&self.x, storage.backward[0]).place(storage.x, NAN),
+        )?;
         let mut a = Operand::<T>::new(device, self.a.place(storage.a, GUARD))?;
         let held = Buffer::from_slice(device, &[T::from_f64(self.alpha)])?;
         let alpha = match storage.on_device[0] {

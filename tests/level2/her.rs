@@ -38,7 +38,12 @@ fn the_diagonal_comes_out_real<T: Real>() -> Result<()> {
 fn zero_alpha_touches_nothing<T: Real>() -> Result<()> {
     for uplo in TRIANGLES {
         let x = Values::filled([5, 1, 2], NAN);
-        Update { alpha: 0.0, x, ..Update::random(uplo, 5, 2) }.check::<T>(&Storage::usual())?;
+        Update {
+            alpha: 0.0,
+            x,
+            ..Update::random(uplo, 5, 2)
+        }
+        .check::<T>(&Storage::usual())?;
     }
     Ok(())
 }
@@ -59,7 +64,10 @@ fn increments_offsets_lists_and_broadcast<T: Real>() -> Result<()> {
     for layout in [Layout::ColMajor, Layout::RowMajor] {
         for (batching, op) in [(Batching::Strided(5), Op::N), (Batching::List, Op::R)] {
             for backward in [[false; 2], [true; 2]] {
-                let mut storage = Storage { backward, ..Storage::odd(layout, batching) };
+                let mut storage = Storage {
+                    backward,
+                    ..Storage::odd(layout, batching)
+                };
                 storage.x.op = op;
                 storages.push(storage);
             }
@@ -67,7 +75,11 @@ fn increments_offsets_lists_and_broadcast<T: Real>() -> Result<()> {
     }
     for (uplo, x_batches) in TRIANGLES.into_iter().zip([4, 1]) {
         let x = Values::random([13, 1, x_batches], 3);
-        Update { x, ..Update::random(uplo, 13, 4) }.check::<T>(&storages)?;
+        Update {
+            x,
+            ..Update::random(uplo, 13, 4)
+        }
+        .check::<T>(&storages)?;
     }
     Ok(())
 }
@@ -75,7 +87,9 @@ fn increments_offsets_lists_and_broadcast<T: Real>() -> Result<()> {
 fn nan_reaches_only_its_own_row_and_column<T: Real>() -> Result<()> {
     for uplo in TRIANGLES {
         let mut update = Update::random(uplo, 6, 2);
-        update.x = update.x.map(|index, z| if index == [2, 0, 1] { NAN } else { z });
+        update.x = update
+            .x
+            .map(|index, z| if index == [2, 0, 1] { NAN } else { z });
         let a = update.run::<T>(&DEVICES[0], Storage::PLAIN)?;
         for index @ [row, col, batch] in indices(a.size) {
             let depends = batch == 1 && (row == 2 || col == 2) && uplo.contains(row, col);

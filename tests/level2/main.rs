@@ -7,5 +7,7 @@ mod her;
 mod limits;
 mod random;
 mod splitting;
+#[path = "../common/strategies.rs"]
+mod strategies;
 
 use oxiblas_suite::in_both_precisions;

@@ -15,13 +15,22 @@ const ENTRY_BYTES: usize = SPLIT.parts * size_of::<Complex32>();
 fn the_bits_depend_neither_on_the_run_nor_on_the_workspace_limit() -> Result<()> {
     // A device of its own, whose limit no other test meets.
     let device: &'static Device = Box::leak(Box::new(Device::auto()?));
-    let (product, path) = (Product::random([7, 300, 3]), Path { device, plan: Some(SPLIT) });
+    let (product, path) = (
+        Product::random([7, 300, 3]),
+        Path {
+            device,
+            plan: Some(SPLIT),
+        },
+    );
     product.check_on::<f32>(&[path], &[Storage::PLAIN])?;
     let first = product.run::<f32>(path, Storage::PLAIN)?;
     for entries in [21, 20, 5, 1] {
         device.set_workspace_limit(entries * ENTRY_BYTES);
         let again = product.run::<f32>(path, Storage::PLAIN)?;
-        assert!(same_bits(again.entries(), first.entries()), "room for {entries}");
+        assert!(
+            same_bits(again.entries(), first.entries()),
+            "room for {entries}"
+        );
     }
     Ok(())
 }
@@ -32,8 +41,13 @@ fn too_little_workspace_is_an_error_before_anything_is_written() -> Result<()> {
     device.set_workspace_limit(ENTRY_BYTES - 1);
     let a = Matrix::from_slice(&device, &[one; 100], 1, 100, Layout::RowMajor)?;
     let mut y = Buffer::from_slice(&device, &[one])?;
-    let outcome = Gemv::new(a.view(), a.as_slice()).plan(SPLIT).run(one, one, &mut y);
-    assert!(matches!(outcome, Err(Error::WorkspaceLimit { .. })), "{outcome:?}");
+    let outcome = Gemv::new(a.view(), a.as_slice())
+        .plan(SPLIT)
+        .run(one, one, &mut y);
+    assert!(
+        matches!(outcome, Err(Error::WorkspaceLimit { .. })),
+        "{outcome:?}"
+    );
     assert_eq!(y.to_vec()?, [one]);
     Ok(())
 }
@@ -41,12 +55,18 @@ fn too_little_workspace_is_an_error_before_anything_is_written() -> Result<()> {
 #[test]
 fn a_graph_keeps_its_inputs_and_workspace() -> Result<()> {
     let (device, one) = (&DEVICES[0], Complex32::ONE);
-    let entries: Vec<_> = Values::random([1, 200, 1], 1).entries().iter().map(|&z| narrow(z)).collect();
+    let entries: Vec<_> = Values::random([1, 200, 1], 1)
+        .entries()
+        .iter()
+        .map(|&z| narrow(z))
+        .collect();
     let a = Matrix::from_slice(device, &entries, 2, 100, Layout::ColMajor)?;
     let x = Buffer::from_slice(device, &entries[..100])?;
     let [mut direct, mut replayed] = [Buffer::zeros(device, 2)?, Buffer::zeros(device, 2)?];
     let gemv = Gemv::new(a.view(), &x).plan(SPLIT);
-    let graph = device.as_stream().capture(|s| gemv.on(s).run(one, one, &mut replayed))?;
+    let graph = device
+        .as_stream()
+        .capture(|s| gemv.on(s).run(one, one, &mut replayed))?;
     gemv.run(one, one, &mut direct)?;
     gemv.run(one, one, &mut direct)?;
     drop((a, x));
@@ -58,7 +78,14 @@ fn a_graph_keeps_its_inputs_and_workspace() -> Result<()> {
 
 #[test]
 fn a_plan_out_of_range_is_brought_within_it() -> Result<()> {
-    let plans = [plan(0, 0, 0, 0), plan(usize::MAX, usize::MAX, usize::MAX, usize::MAX), plan(100, 100, 2, 5)];
-    let paths = plans.map(|plan| Path { device: &DEVICES[0], plan: Some(plan) });
+    let plans = [
+        plan(0, 0, 0, 0),
+        plan(usize::MAX, usize::MAX, usize::MAX, usize::MAX),
+        plan(100, 100, 2, 5),
+    ];
+    let paths = plans.map(|plan| Path {
+        device: &DEVICES[0],
+        plan: Some(plan),
+    });
     Product::random([5, 30, 2]).check_on::<f32>(&paths, &[Storage::PLAIN])
 }

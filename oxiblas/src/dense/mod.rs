@@ -1,6 +1,8 @@
 //! Operations on dense matrices.
 
 pub mod gemm;
+pub mod gemv;
+pub mod her;
 pub mod modular;
 pub mod planar;
 
@@ -17,11 +19,19 @@ fn check_product(
     equal(("the columns of a", a.cols), ("the rows of b", b.rows))?;
     equal(("the rows of a", a.rows), ("the rows of c", rows))?;
     equal(("the columns of b", b.cols), ("the columns of c", cols))?;
-    [
+    let inputs = [
         ("the batches of a", a.batches),
         ("the batches of b", b.batches),
-    ]
-    .into_iter()
-    .filter(|&(_, count)| count != 1)
-    .try_for_each(|operand| equal(operand, ("the batches of c", batches)))
+    ];
+    check_batches(operation, inputs, ("the batches of c", batches))
+}
+
+/// Checks that each named count of `inputs` is 1, which serves every batch, or that of the `output`.
+fn check_batches<const N: usize>(
+    operation: &'static str,
+    inputs: [(&'static str, usize); N],
+    output: (&'static str, usize),
+) -> Result<()> {
+    let mut batched = inputs.into_iter().filter(|&(_, count)| count != 1);
+    batched.try_for_each(|input| Error::check_equal(operation, input, output))
 }

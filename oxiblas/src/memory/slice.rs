@@ -197,3 +197,13 @@ impl<T: Pod> fmt::Debug for Slice<'_, T> {
         write!(f, "[{element}; {}] at {:#x}", self.len, self.address())
     }
 }
+
+// SAFETY: as for an optional `Slice`.
+unsafe impl<T: Pod> KernelArg for Option<SliceMut<'_, T>> {
+    fn write(&self, launch: &mut Launch<'_>) {
+        match self {
+            Some(slice) => slice.write(launch),
+            None => None::<Slice<'_, T>>.write(launch),
+        }
+    }
+}

@@ -1,7 +1,8 @@
 //! The library's own kernels: alpha and beta as an epilogue.
 
 use super::product_file::product;
-use super::teams_file::teams::{self, Panel, Teams};
+use super::teams_file::teams;
+use super::teams_file::teams::{Panel, Teams};
 use crate::dense::gemm::scaling;
 use crate::{Complex, MatrixRef, Scalar, VectorMut, VectorRef, gpu_kernel};
 
@@ -27,7 +28,11 @@ pub unsafe fn gemv<T: Real, const DEPTH: usize, const EARLY: bool>(
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
-    let terms = if alpha.get() == Complex::ZERO { 0 } else { a.cols() };
+    let terms = if alpha.get() == Complex::ZERO {
+        0
+    } else {
+        a.cols()
+    };
     run::<T, _, DEPTH>((a, x, terms), y, share, partials, |entry| {
         scale_and_add(entry, terms > 0, alpha.get(), beta.get())
     });

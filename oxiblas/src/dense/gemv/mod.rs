@@ -56,7 +56,9 @@ pub fn gemv<'s, 'a, 'y, T: Real>(
 
 /// Every kernel that [`gemv`] may launch.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
-    kernel::gemv::kernels().iter().chain(kernel::gemv_join::kernels())
+    kernel::gemv::kernels()
+        .iter()
+        .chain(kernel::gemv_join::kernels())
 }
 
 /// The product A·x, with options for how it is computed.
@@ -72,7 +74,12 @@ pub struct Gemv<'a, T: Real> {
 impl<'a, T: Real> Gemv<'a, T> {
     /// The product of a matrix and a vector, or of two batches.
     pub fn new(a: MatrixRef<'a, Complex<T>>, x: impl Into<VectorRef<'a, Complex<T>>>) -> Self {
-        Self { a, x: x.into(), stream: None, plan: None }
+        Self {
+            a,
+            x: x.into(),
+            stream: None,
+            plan: None,
+        }
     }
 
     /// Runs on this stream.
@@ -121,7 +128,11 @@ impl<'a, T: Real> Gemv<'a, T> {
             // SAFETY: the sizes agree, and each call below passes room for its panel's parts.
             unsafe { launch.submit(grid(teams, panel, plan.parts)) }
         };
-        let whole = Panel { start: 0, len: rows * batches, rows };
+        let whole = Panel {
+            start: 0,
+            len: rows * batches,
+            rows,
+        };
         if plan.parts == 1 {
             return multiply(&y, whole, None);
         }
@@ -130,9 +141,16 @@ impl<'a, T: Real> Gemv<'a, T> {
         let room = stream.workspace_available() / (plan.parts * size_of::<Complex<T>>());
         let most = room.clamp(1, whole.len);
         let mut partials = stream.workspace::<Complex<T>>(most * plan.parts)?;
-        let (join, joining) = (kernel::gemv_join::variant::<T>(early)?, plan.joining_teams());
+        let (join, joining) = (
+            kernel::gemv_join::variant::<T>(early)?,
+            plan.joining_teams(),
+        );
         for start in (0..whole.len).step_by(most) {
-            let panel = Panel { start, len: most.min(whole.len - start), rows };
+            let panel = Panel {
+                start,
+                len: most.min(whole.len - start),
+                rows,
+            };
             multiply(&y, panel, Some(partials.as_slice_mut()))?;
             let (grid, share) = (grid(joining, panel, 1), (joining, panel));
             let (partials, y) = (partials.as_slice(), y.reborrow());
@@ -151,7 +169,10 @@ impl<'a, T: Real> Gemv<'a, T> {
         let equal = |left, right| Error::check_equal(OPERATION, left, right);
         equal(("the columns of a", a.cols()), ("the length of x", x.len()))?;
         equal(("the rows of a", a.rows()), ("the length of y", y.len()))?;
-        let inputs = [("the batches of a", a.batches()), ("the batches of x", x.batches())];
+        let inputs = [
+            ("the batches of a", a.batches()),
+            ("the batches of x", x.batches()),
+        ];
         super::check_batches(OPERATION, inputs, ("the batches of y", y.batches()))?;
         Ok((a.broadcast(y.batches())?, x.broadcast(y.batches())?))
     }

@@ -31,8 +31,18 @@ impl Plan {
             Layout::RowMajor => (1, wanted.max(most.min(32)).next_power_of_two()),
         };
         let sharers = sharers.min(THREADS / width);
-        let parts = if most > 4 * sharers { wanted / sharers } else { 1 };
-        Self { width, sharers, parts, depth }.within_range(cols)
+        let parts = if most > 4 * sharers {
+            wanted / sharers
+        } else {
+            1
+        };
+        Self {
+            width,
+            sharers,
+            parts,
+            depth,
+        }
+        .within_range(cols)
     }
 
     /// The nearest plan that the kernels take, with no more parts than `terms`.

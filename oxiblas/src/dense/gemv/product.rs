@@ -29,7 +29,9 @@ pub mod product {
         let share = |place: Place, sharer: usize| {
             // The parts take turns, so that the whole grid moves through memory as one front.
             let first = part * sharers * DEPTH + sharer;
-            let row = a.batch_ptr(place.batch).offset(place.row as isize * a.row_stride());
+            let row = a
+                .batch_ptr(place.batch)
+                .offset(place.row as isize * a.row_stride());
             let mut a = Walk::new(row, a.col_stride(), first, sharers);
             let mut x = Walk::new(x.batch_ptr(place.batch), x.increment(), first, sharers);
             let mut left = terms as isize - first as isize;
@@ -109,7 +111,12 @@ pub mod product {
 
         /// The next `N` entries, with zeros beyond the `left` terms of the sum. It then passes
         /// over those of the other `parts`.
-        unsafe fn take<const N: usize>(&mut self, left: isize, sharers: usize, parts: usize) -> [P; N] {
+        unsafe fn take<const N: usize>(
+            &mut self,
+            left: isize,
+            sharers: usize,
+            parts: usize,
+        ) -> [P; N] {
             let near = left.min((THREADS * N) as isize) as u32;
             let (mut entries, mut entry): ([P; N], _) = ([P::ZERO; N], self.next);
             for i in 0..N {

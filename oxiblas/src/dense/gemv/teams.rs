@@ -63,8 +63,12 @@ pub mod teams {
         }
 
         /// For each entry of `panel`, adds up the `share` of each sharer in a fixed order, and
-        /// calls `finish` with the total in one thread. All threads of the block call this together.
-        pub fn for_each_sum<S>(
+        /// calls `finish` with the total in one thread.
+        ///
+        /// # Safety
+        /// The panel's vectors have entries. All threads of the block call this together.
+        #[unchecked]
+        pub unsafe fn for_each_sum<S>(
             self,
             panel: Panel,
             share: impl Fn(Place, usize) -> S,
@@ -79,7 +83,7 @@ pub mod teams {
             let (mut first, step) = (block::x() * self.sums(), grid::size()[0] * self.sums());
             while first < panel.len {
                 let index = first + own;
-                let batch = (panel.start + index) / panel.rows.max(1);
+                let batch = (panel.start + index) / panel.rows;
                 let row = panel.start + index - batch * panel.rows;
                 let place = Place { index, row, batch };
                 let has_sum = team < self.count && index < panel.len;

@@ -58,8 +58,16 @@ pub mod fold {
             let ends_batch = line >= self.lines();
             Position {
                 batch: from.batch + step.batch + ends_batch as usize,
-                line: if ends_batch { line - self.lines() } else { line },
-                along: if ends_line { along - self.width() } else { along },
+                line: if ends_batch {
+                    line - self.lines()
+                } else {
+                    line
+                },
+                along: if ends_line {
+                    along - self.width()
+                } else {
+                    along
+                },
             }
         }
 

@@ -1,6 +1,7 @@
 //! The kernel of the update.
 
-use super::fold_file::fold::{self, Fold, Position};
+use super::fold_file::fold;
+use super::fold_file::fold::{Fold, Position};
 use crate::{Complex, MatrixMut, Scalar, VectorRef, gpu_kernel};
 
 /// A += alpha·x·xᴴ on a triangle. Each thread takes `DEPTH` entries, a block's width apart.
@@ -37,14 +38,22 @@ pub unsafe fn her<T: Real, const DEPTH: usize, const EARLY: bool>(
         let [row, col] = triangle.unfold(at);
         let is_inside = at.batch < a.batches();
         let batch = if is_inside { at.batch } else { 0 };
-        let entry = a.batch_ptr(batch).offset(row as isize + col as isize * a.col_stride());
+        let entry = a
+            .batch_ptr(batch)
+            .offset(row as isize + col as isize * a.col_stride());
         let vector = x.batch_ptr(batch);
         let mut old = Complex::ZERO;
         if is_inside {
             old = *entry;
         }
         let factors = [row, col].map(|i| *vector.offset(i as isize * x.increment()));
-        (entry as *mut Complex<T>, is_inside, row == col, old, factors)
+        (
+            entry as *mut Complex<T>,
+            is_inside,
+            row == col,
+            old,
+            factors,
+        )
     });
     for (entry, is_inside, is_diagonal, old, factors) in updates {
         let [left, right] = factors.map(|z| z.conj_if(x.is_conjugated()));

@@ -10,7 +10,8 @@ use fold_file::fold::{Fold, THREADS};
 
 use crate::kernel::Kernel;
 use crate::{
-    AsStream, Complex, Error, Grid, Layout, MatrixMut, Real, Result, Scalar, Stream, Uplo, VectorRef,
+    AsStream, Complex, Error, Grid, Layout, MatrixMut, Real, Result, Scalar, Stream, Uplo,
+    VectorRef,
 };
 
 const OPERATION: &str = "her";
@@ -62,7 +63,11 @@ pub struct Her<'a, T: Real> {
 impl<'a, T: Real> Her<'a, T> {
     /// The update by a vector, or by a batch of them.
     pub fn new(uplo: Uplo, x: impl Into<VectorRef<'a, Complex<T>>>) -> Self {
-        Self { uplo, x: x.into(), stream: None }
+        Self {
+            uplo,
+            x: x.into(),
+            stream: None,
+        }
     }
 
     /// Runs on this stream.
@@ -72,7 +77,11 @@ impl<'a, T: Real> Her<'a, T> {
     }
 
     /// A = alpha·x·xᴴ + A, as [`her`] describes.
-    pub fn run<'s>(self, alpha: impl Into<Scalar<'s, T>>, a: MatrixMut<'_, Complex<T>>) -> Result<()> {
+    pub fn run<'s>(
+        self,
+        alpha: impl Into<Scalar<'s, T>>,
+        a: MatrixMut<'_, Complex<T>>,
+    ) -> Result<()> {
         let (Self { uplo, x, .. }, alpha) = (self, alpha.into());
         alpha.check(OPERATION, "alpha")?;
         let rows = ("the rows of a", a.rows());
@@ -90,11 +99,24 @@ impl<'a, T: Real> Her<'a, T> {
             Layout::ColMajor => (uplo, x, a),
             Layout::RowMajor => (uplo.transposed(), x.conjugate(), a.transpose()),
         };
-        let triangle = Fold { order: a.rows() as u32, upper: uplo == Uplo::Upper };
+        let triangle = Fold {
+            order: a.rows() as u32,
+            upper: uplo == Uplo::Upper,
+        };
         let depth = 32 / size_of::<Complex<T>>();
         let grid = Grid::blocks((triangle.entries() * a.batches()).div_ceil(THREADS * depth));
         let kernel = kernel::her::variant::<T>(depth, stream.card().sm >= 90)?;
         // SAFETY: the layout, the order and the batches are as the kernel requires.
-        unsafe { kernel.launch(stream, grid, triangle, triangle.position(THREADS), alpha, x, a) }
+        unsafe {
+            kernel.launch(
+                stream,
+                grid,
+                triangle,
+                triangle.position(THREADS),
+                alpha,
+                x,
+                a,
+            )
+        }
     }
 }
