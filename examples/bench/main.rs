@@ -21,6 +21,7 @@ mod report;
 mod sparse;
 mod sparse_matrices;
 mod timing;
+mod vector;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -54,6 +55,7 @@ struct Arguments {
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
     /// zbellmm:random32768x1024:b16:n16:col, with [:alone].
+    /// Vector operations are like caxpy:N or zdotc:NxK, with [:row][:mixed][:each][:alone].
     #[arg(value_name = "CASE", required_unless_present = "file")]
     cases: Vec<String>,
     /// Leave out the first cases, which an earlier process has run.
@@ -90,6 +92,9 @@ impl Bench {
 
     fn run(&self, name: &str) -> Result<Vec<Measurement>> {
         let case = Case::parse(name);
+        if let Some(routine) = vector::Routine::named(case.operation) {
+            return Ok(vec![vector::run(self, routine, case)?]);
+        }
         match case.operation {
             "cgemm" => Ok(vec![gemm::run::<f32>(self, case)?]),
             "zgemm" => Ok(vec![gemm::run::<f64>(self, case)?]),
@@ -106,7 +111,7 @@ impl Bench {
             "launch" => launch::run(self, case),
             other => {
                 bail!(
-                    "no operation `{other}`: there are cgemm, zgemm, [cz]gemv, [cz]her, hplanar, [sdcz]bsrmm, [sdcz]bellmm, convert and launch"
+                    "no operation `{other}`: there are cgemm, zgemm, [cz]gemv, [cz]her, hplanar, [sdcz]bsrmm, [sdcz]bellmm, vector operations such as caxpy, convert and launch"
                 )
             }
         }
@@ -181,6 +186,9 @@ mod tests {
             "zher:u:4:batch=2:list",
             "hplanar:nc:5x4x3:batch=2:list:offset=1:beta",
             "hplanar:tn:8x8x8:engine=mma",
+            "caxpby:9x3:row:mixed:each:batch=2:list",
+            "zdotc:100:pad=1:offset=1",
+            "cnrm2:50x4",
             "cbsrmm:stencil3:b3:n4:row:beta:pad=1:offset=1",
             "zbellmm:random64x16:b8:n5:col",
             "sbsrmm:skewed2048x16:b2:n1:col",

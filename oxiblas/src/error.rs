@@ -68,6 +68,16 @@ pub enum Error {
         argument: &'static str,
         len: usize,
     },
+    /// A [`Factor`](crate::vector::Factor) has neither one element nor one for each column.
+    #[error(
+        "{operation}: `{argument}` has {len} elements on the device, but needs 1, or one for each of {columns} columns"
+    )]
+    FactorLength {
+        operation: &'static str,
+        argument: &'static str,
+        len: usize,
+        columns: usize,
+    },
     /// Memory or an event was used with a device that it was not made on.
     #[error("{operation}: `{argument}` belongs to another `Device`")]
     WrongDevice {

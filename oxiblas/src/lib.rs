@@ -23,6 +23,7 @@ pub use dense::gemm::{Gemm, gemm};
 pub use dense::gemv::{Gemv, gemv};
 pub use dense::her::{Her, her};
 pub use dense::planar::{self, PlanarGemm};
+pub use dense::vector;
 pub use device::{
     AsStream, Card, Device, Event, Extent, Graph, Grid, SimulatorFault, Stream, Workspace, launch,
 };

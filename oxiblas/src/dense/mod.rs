@@ -5,6 +5,7 @@ pub mod gemv;
 pub mod her;
 pub mod modular;
 pub mod planar;
+pub mod vector;
 
 use crate::{Error, Result, Shape};
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod block;
 mod buffer;
+mod columns;
 mod list;
 mod matrix;
 mod matrix_mut;
@@ -16,6 +17,8 @@ mod vector;
 mod view;
 
 pub use self::buffer::Buffer;
+pub(crate) use self::columns::Written;
+pub use self::columns::{Columns, ColumnsMut};
 pub use self::list::{MatrixList, MatrixListMut};
 pub use self::matrix::Matrix;
 pub use self::matrix_mut::MatrixMut;

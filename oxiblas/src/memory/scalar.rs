@@ -20,7 +20,19 @@ enum Source<'a, T: Pod> {
     Device(Slice<'a, T>),
 }
 
-impl<T: Pod> Scalar<'_, T> {
+impl<'a, T: Pod> Scalar<'a, T> {
+    /// What one of two functions makes of the host's value, or of the device's memory.
+    pub(crate) fn either<R>(
+        self,
+        host: impl FnOnce(T) -> R,
+        device: impl FnOnce(Slice<'a, T>) -> R,
+    ) -> R {
+        match self.0 {
+            Source::Host(value) => host(value),
+            Source::Device(slice) => device(slice),
+        }
+    }
+
     /// The value, if the host has it.
     pub fn host_value(&self) -> Option<T> {
         match self.0 {

@@ -82,7 +82,7 @@ impl<'a, T: Pod> Slice<'a, T> {
         Ok(host)
     }
 
-    pub(super) fn used(&self, access: Access) -> Use {
+    pub(crate) fn used(&self, access: Access) -> Use {
         self.buffer.block().used(access)
     }
 

@@ -123,8 +123,8 @@ macro_rules! vector {
 /// A vector, or a batch of them, in device memory that is borrowed for reading.
 #[derive(Clone, Copy, Debug)]
 pub struct VectorRef<'a, T: Pod> {
-    view: View<'a>,
-    direction: Direction,
+    pub(super) view: View<'a>,
+    pub(super) direction: Direction,
     element: PhantomData<fn() -> T>,
 }
 
@@ -152,8 +152,8 @@ impl<'a, T: Pod> From<&'a Buffer<T>> for VectorRef<'a, T> {
 /// A vector, or a batch of them, in device memory that is borrowed for writing.
 #[derive(Debug)]
 pub struct VectorMut<'a, T: Pod> {
-    view: View<'a>,
-    direction: Direction,
+    pub(super) view: View<'a>,
+    pub(super) direction: Direction,
     element: PhantomData<fn() -> T>,
 }
 

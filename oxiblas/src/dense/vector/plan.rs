@@ -1,0 +1,72 @@
+//! Choosing a walk: a pure function of the size, the storage and the card.
+
+use super::walk::{RESIDENT, THREADS, Walk};
+use crate::{Card, Grid};
+
+/// The most lines that a reduction reads side by side, so that several threads add each one's pieces.
+const WIDEST_REDUCTION: usize = 64;
+/// The lines side by side where the operands differ in layout: each still uses whole sectors.
+const MIXED_WIDTH: usize = 8;
+/// Short lines get up to this many threads, so that a warp's load touches few cache lines.
+const LEAST_HEIGHT: usize = 2;
+
+/// What a walk is chosen by.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem {
+    /// The rows, columns and batches. There is at least one column.
+    pub size: [usize; 3],
+    /// For both operands, how many consecutive columns are interleaved in memory.
+    pub interleaved: [usize; 2],
+    /// The entries of a trip.
+    pub turns: usize,
+}
+
+impl Problem {
+    /// The walk in which each block makes one trip.
+    pub fn in_single_trips(self) -> Walk {
+        self.tiled(THREADS)
+    }
+
+    /// The walk whose blocks all fit on the card at once, if there are few enough tiles, and which
+    /// then leaves at most `partials` results, and counts the pieces of at most `counters` tiles.
+    pub fn in_one_wave(self, card: &Card, partials: usize, counters: usize) -> Walk {
+        let walk = self.tiled(WIDEST_REDUCTION);
+        let blocks = (RESIDENT * card.multiprocessors as usize)
+            .min(partials / walk.width as usize)
+            .min(counters * 2);
+        // The last block adds up the pieces, which should take no longer than one of them did.
+        let most = (blocks / walk.tiles).clamp(1, walk.rows.isqrt().max(1));
+        let trips = walk.pieces.div_ceil(most);
+        Walk {
+            pieces: walk.pieces.div_ceil(trips),
+            ..walk
+        }
+    }
+
+    fn tiled(self, widest: usize) -> Walk {
+        let [rows, cols, batches] = self.size;
+        let [x, y] = self.interleaved;
+        let width = x
+            .max(y)
+            .min(if x.min(y) == 1 { MIXED_WIDTH } else { widest });
+        let least = (LEAST_HEIGHT / width).min(rows);
+        let wanted = rows.div_ceil(self.turns).max(least).min(THREADS);
+        let height = wanted.next_power_of_two().min(THREADS / width);
+        let tile_lines = THREADS / (width * height) * width;
+        Walk {
+            rows,
+            cols,
+            lines: cols * batches,
+            tiles: (cols * batches).div_ceil(tile_lines),
+            pieces: rows.div_ceil(height * self.turns).max(1),
+            width: width as u32,
+            height: height as u32,
+            tile_lines: tile_lines as u32,
+        }
+    }
+}
+
+/// A block for each piece of each tile. They take several if a grid cannot have that many.
+pub fn grid(walk: Walk) -> Grid {
+    Grid::blocks((walk.tiles * walk.pieces).min(Grid::LIMIT[0] as usize))
+}
