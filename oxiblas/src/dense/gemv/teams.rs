@@ -1,10 +1,6 @@
-use crate::dsl::divisor;
-
 /// How the threads of a block divide many sums among them.
-#[crate::gpu_module(uses(divisor))]
+#[crate::gpu_module]
 pub mod teams {
-    use crate::dsl::divisor::Divisor;
-
     /// The threads of a block.
     pub const THREADS: usize = 256;
 
@@ -32,7 +28,7 @@ pub mod teams {
         /// How many there are.
         pub len: usize,
         /// The entries of one vector.
-        pub rows: Divisor,
+        pub rows: usize,
     }
 
     /// Which sum a thread works on.
@@ -70,7 +66,7 @@ pub mod teams {
         /// calls `finish` with the total in one thread.
         ///
         /// # Safety
-        /// All threads of the block call this together.
+        /// The panel's vectors have entries. All threads of the block call this together.
         #[unchecked]
         pub unsafe fn for_each_sum<S>(
             self,
@@ -87,7 +83,8 @@ pub mod teams {
             let (mut first, step) = (block::x() * self.sums(), grid::size()[0] * self.sums());
             while first < panel.len {
                 let index = first + own;
-                let (batch, row) = panel.rows.divide(panel.start + index);
+                let batch = (panel.start + index) / panel.rows;
+                let row = panel.start + index - batch * panel.rows;
                 let place = Place { index, row, batch };
                 let has_sum = team < self.count && index < panel.len;
                 let mut sum: S;
