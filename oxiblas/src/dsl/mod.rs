@@ -18,6 +18,8 @@ mod cluster_file;
 mod complex_file;
 #[path = "copy.rs"]
 mod copy_file;
+#[path = "divisor.rs"]
+mod divisor_file;
 #[path = "epilogue.rs"]
 mod epilogue_file;
 #[path = "fragment.rs"]
@@ -59,6 +61,7 @@ pub use block_file::block;
 pub use cluster_file::cluster;
 pub use complex_file::complex;
 pub use copy_file::copy;
+pub use divisor_file::divisor;
 pub use epilogue_file::epilogue;
 pub use fragment_file::fragment;
 pub use grid_file::grid;

@@ -13,6 +13,7 @@ mod teams_file;
 pub use plan::Plan;
 use teams_file::teams::{Panel, Teams};
 
+use crate::dsl::divisor::Divisor;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::{
@@ -131,7 +132,7 @@ impl<'a, T: Real> Gemv<'a, T> {
         let whole = Panel {
             start: 0,
             len: rows * batches,
-            rows,
+            rows: Divisor::new(rows),
         };
         if plan.parts == 1 {
             return multiply(&y, whole, None);
@@ -149,7 +150,7 @@ impl<'a, T: Real> Gemv<'a, T> {
             let panel = Panel {
                 start,
                 len: most.min(whole.len - start),
-                rows,
+                ..whole
             };
             multiply(&y, panel, Some(partials.as_slice_mut()))?;
             let (grid, share) = (grid(joining, panel, 1), (joining, panel));

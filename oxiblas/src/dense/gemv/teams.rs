@@ -1,6 +1,10 @@
+use crate::dsl::divisor;
+
 /// How the threads of a block divide many sums among them.
-#[crate::gpu_module]
+#[crate::gpu_module(uses(divisor))]
 pub mod teams {
+    use crate::dsl::divisor::Divisor;
+
     /// The threads of a block.
     pub const THREADS: usize = 256;
 
@@ -28,7 +32,7 @@ pub mod teams {
         /// How many there are.
         pub len: usize,
         /// The entries of one vector.
-        pub rows: usize,
+        pub rows: Divisor,
     }
 
     /// Which sum a thread works on.
@@ -66,7 +70,7 @@ pub mod teams {
         /// calls `finish` with the total in one thread.
         ///
         /// # Safety
-        /// The panel's vectors have entries. All threads of the block call this together.
+        /// All threads of the block call this together.
         #[unchecked]
         pub unsafe fn for_each_sum<S>(
             self,
@@ -83,8 +87,7 @@ pub mod teams {
             let (mut first, step) = (block::x() * self.sums(), grid::size()[0] * self.sums());
             while first < panel.len {
                 let index = first + own;
-                let batch = (panel.start + index) / panel.rows;
-                let row = panel.start + index - batch * panel.rows;
+                let (batch, row) = panel.rows.divide(panel.start + index);
                 let place = Place { index, row, batch };
                 let has_sum = team < self.count && index < panel.len;
                 let mut sum: S;

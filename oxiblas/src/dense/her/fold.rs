@@ -1,6 +1,10 @@
+use crate::dsl::divisor;
+
 /// A triangle folded into a rectangle, so that every thread has an entry.
-#[crate::gpu_module]
+#[crate::gpu_module(uses(divisor))]
 pub mod fold {
+    use crate::dsl::divisor::Divisor;
+
     /// The threads of a block.
     pub const THREADS: usize = 256;
 
@@ -9,70 +13,69 @@ pub mod fold {
     pub struct Position {
         /// Its matrix.
         pub batch: usize,
-        /// Its line of the rectangle.
-        pub line: u32,
-        /// Its place in that line.
-        pub along: u32,
+        line: u32,
+        along: u32,
     }
 
-    /// The triangle of a matrix of this order, as lines that join a long column and a short one.
+    /// The triangle of a square matrix, as lines that each join a long column and a short one.
     #[derive(Clone, Copy, Debug)]
     pub struct Fold {
-        /// The rows of the matrix, at least 1. No memory holds a square whose side needs 32 bits.
-        pub order: u32,
-        /// Whether it is the upper triangle.
-        pub upper: bool,
+        /// No memory holds a square whose side needs 32 bits.
+        order: u32,
+        upper: bool,
+        width: Divisor,
+        lines: Divisor,
+        /// `THREADS` entries.
+        step: Position,
     }
 
     impl Fold {
-        /// The entries of a line.
-        const fn width(self) -> u32 {
-            self.order | 1
-        }
-
-        const fn lines(self) -> u32 {
-            (self.order + 1) / 2
+        /// The upper or the lower triangle of a matrix of `order` rows, which is not 0.
+        pub const fn new(order: usize, upper: bool) -> Self {
+            let (width, lines) = (order | 1, order.div_ceil(2));
+            Self {
+                order: order as u32,
+                upper,
+                width: Divisor::new(width),
+                lines: Divisor::new(lines),
+                step: Position {
+                    batch: THREADS / width / lines,
+                    line: (THREADS / width % lines) as u32,
+                    along: (THREADS % width) as u32,
+                },
+            }
         }
 
         /// The entries of the triangle.
         pub const fn entries(self) -> usize {
-            self.width() as usize * self.lines() as usize
+            self.width.get() * self.lines.get()
         }
 
         /// Where entry number `index` is, counted through all batches.
-        pub const fn position(self, index: usize) -> Position {
-            let line = index / self.width() as usize;
-            let batch = line / (self.lines() as usize | (self.order == 0) as usize);
+        pub fn position(self, index: usize) -> Position {
+            let (line, along) = self.width.divide(index);
+            let (batch, line) = self.lines.divide(line);
             Position {
                 batch,
-                line: (line - batch * self.lines() as usize) as u32,
-                along: (index - line * self.width() as usize) as u32,
+                line: line as u32,
+                along: along as u32,
             }
         }
 
-        /// The entry that is `step` after `from`, without a division.
-        pub const fn advance(self, from: Position, step: Position) -> Position {
-            let along = from.along + step.along;
-            let ends_line = along >= self.width();
-            let line = from.line + step.line + ends_line as u32;
-            let ends_batch = line >= self.lines();
+        /// The entry that is `THREADS` after `from`, without a division.
+        pub fn next(self, from: Position) -> Position {
+            let (width, lines) = (self.width.get() as u32, self.lines.get() as u32);
+            let along = from.along + self.step.along;
+            let line = from.line + self.step.line + (along >= width) as u32;
             Position {
-                batch: from.batch + step.batch + ends_batch as usize,
-                line: if ends_batch {
-                    line - self.lines()
-                } else {
-                    line
-                },
-                along: if ends_line {
-                    along - self.width()
-                } else {
-                    along
-                },
+                batch: from.batch + self.step.batch + (line >= lines) as usize,
+                line: if line >= lines { line - lines } else { line },
+                along: if along >= width { along - width } else { along },
             }
         }
 
         /// The row and the column of an entry in its matrix.
-        pub const fn unfold(self, at: Position) -> [usize; 2] {
+        pub fn unfold(self, at: Position) -> [usize; 2] {
             let long = self.order - at.line;
             // With an odd order the first column fills a line alone.
             let short_col = long - 1 + self.order % 2;

@@ -1,14 +1,13 @@
 //! The kernel of the update.
 
 use super::fold_file::fold;
-use super::fold_file::fold::{Fold, Position};
+use super::fold_file::fold::Fold;
 use crate::{Complex, MatrixMut, Scalar, VectorRef, gpu_kernel};
 
 /// A += alpha·x·xᴴ on a triangle. Each thread takes `DEPTH` entries, a block's width apart.
 ///
 /// # Safety
-/// A is column-major, A and x have the order of `triangle` and the same batches, and `step` is
-/// `triangle.position(THREADS)`.
+/// A is column-major, and A and x have the order of `triangle` and the same batches.
 #[gpu_kernel(
     T = [f32, f64],
     DEPTH = [1, 2, 4, 8],
@@ -20,7 +19,6 @@ use crate::{Complex, MatrixMut, Scalar, VectorRef, gpu_kernel};
 #[unchecked]
 pub unsafe fn her<T: Real, const DEPTH: usize, const EARLY: bool>(
     triangle: Fold,
-    step: Position,
     alpha: Scalar<T>,
     x: VectorRef<Complex<T>>,
     a: MatrixMut<Complex<T>>,
@@ -31,7 +29,7 @@ pub unsafe fn her<T: Real, const DEPTH: usize, const EARLY: bool>(
     }
     let mut positions = [triangle.position(block::x() * THREADS * DEPTH + thread::x()); DEPTH];
     for i in 1..DEPTH {
-        positions[i] = triangle.advance(positions[i - 1], step);
+        positions[i] = triangle.next(positions[i - 1]);
     }
     // All loads are issued before the first store, which might otherwise change what they read.
     let updates = positions.map(|at| {

@@ -99,24 +99,11 @@ impl<'a, T: Real> Her<'a, T> {
             Layout::ColMajor => (uplo, x, a),
             Layout::RowMajor => (uplo.transposed(), x.conjugate(), a.transpose()),
         };
-        let triangle = Fold {
-            order: a.rows() as u32,
-            upper: uplo == Uplo::Upper,
-        };
+        let triangle = Fold::new(a.rows(), uplo == Uplo::Upper);
         let depth = 32 / size_of::<Complex<T>>();
         let grid = Grid::blocks((triangle.entries() * a.batches()).div_ceil(THREADS * depth));
         let kernel = kernel::her::variant::<T>(depth, stream.card().sm >= 90)?;
         // SAFETY: the layout, the order and the batches are as the kernel requires.
-        unsafe {
-            kernel.launch(
-                stream,
-                grid,
-                triangle,
-                triangle.position(THREADS),
-                alpha,
-                x,
-                a,
-            )
-        }
+        unsafe { kernel.launch(stream, grid, triangle, alpha, x, a) }
     }
 }
