@@ -3,13 +3,16 @@
 use oxiblas_core::ShapeError;
 use oxiblas_core::kernel::{Arch, CheckKind, Location};
 
+use crate::numerics::{Kind, Position, Role};
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed.
 ///
 /// A bad argument is refused before anything is written. [`Error::Check`] and
-/// [`Error::Simulator`] come later, from the stream's next synchronisation or download.
+/// [`Error::Simulator`] come later, from the stream's next synchronisation or download, and
+/// [`Error::Numerics`] for an output comes after it is written.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
@@ -153,6 +156,16 @@ pub enum Error {
         kind: CheckKind,
         index: u64,
         length: u64,
+    },
+    /// The [numerics check](crate::Device::set_numerics_check) refused `count` entries of one kind.
+    #[error("{operation}: the {role} `{argument}` is {kind} at {position} (the first of {count})")]
+    Numerics {
+        operation: &'static str,
+        argument: &'static str,
+        role: Role,
+        kind: Kind,
+        position: Position,
+        count: u64,
     },
     /// The simulator found a race, a bad access or a deadlock.
     #[error(transparent)]

@@ -28,6 +28,7 @@ pub use self::simulator::SimulatorFault;
 pub use self::stream::{AsStream, Stream};
 use self::workspace::Pool;
 pub use self::workspace::Workspace;
+use crate::numerics::{Check, Setting};
 use crate::{Error, Result};
 
 /// Locks a mutex whose contents no panic leaves half-changed.
@@ -58,6 +59,7 @@ struct Context {
     card: Card,
     default_queue: Arc<Queue>,
     workspace: Pool,
+    numerics: Setting,
 }
 
 impl Device {
@@ -115,6 +117,7 @@ impl Device {
             card,
             default_queue: Queue::first(backend),
             workspace: Pool::new(workspace::DEFAULT_LIMIT),
+            numerics: Setting::default(),
         }))
     }
 
@@ -151,6 +154,20 @@ impl Device {
     /// This also frees the workspace that is kept for reuse.
     pub fn set_workspace_limit(&self, bytes: usize) {
         self.default_stream.context.workspace.set_limit(bytes);
+    }
+
+    /// Has every operation on this device scan what it reads and what it wrote, and fail with
+    /// [`Error::Numerics`] for the values that `check` names. It is [`Check::Off`] at first.
+    ///
+    /// While it is on, operations block, and cannot be captured in a graph. Graphs that were
+    /// captured earlier replay unchecked.
+    pub fn set_numerics_check(&self, check: Check) {
+        self.default_stream.context.numerics.set(check);
+    }
+
+    /// What [`Device::set_numerics_check`] last set.
+    pub fn numerics_check(&self) -> Check {
+        self.default_stream.numerics_check()
     }
 }
 

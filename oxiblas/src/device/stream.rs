@@ -10,6 +10,7 @@ use super::graph::Recorder;
 use super::queue::Queue;
 use super::{Card, Context, Device};
 use crate::memory::block::{Block, Use};
+use crate::numerics::Check;
 use crate::{Error, Result};
 
 /// Where work is sent: a [`Stream`], or a [`Device`] for its default stream.
@@ -74,6 +75,11 @@ impl Stream {
     pub fn cuda_handle(&self) -> Result<Option<CUstream>> {
         let stream = self.live("cuda_handle")?.backend.as_cuda();
         stream.map(|stream| stream.bind()).transpose()
+    }
+
+    #[inline]
+    pub(crate) fn numerics_check(&self) -> Check {
+        self.context.numerics.get()
     }
 
     /// The queue, for an operation that a graph cannot hold.

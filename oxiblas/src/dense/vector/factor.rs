@@ -89,9 +89,9 @@ impl<'a, T: Real> Factor<'a, T> {
         }
     }
 
-    /// Whether all columns get the same value.
-    pub(super) fn is_shared(&self) -> bool {
-        self.terms.iter().all(|term| term.len() == 1)
+    /// Its values: 1 if all columns get the same.
+    pub(super) fn len(&self) -> usize {
+        self.terms[0].len().max(self.terms[1].len())
     }
 
     /// Checks that this argument of an operation can serve `columns`.

@@ -3,6 +3,8 @@
 use super::walk::{RESIDENT, THREADS, Walk};
 use crate::{Card, Grid};
 
+/// The blocks for each multiprocessor, where threads should make many trips.
+const LONG_PIECES: usize = 24;
 /// The most lines that a reduction reads side by side, so that several threads add each one's pieces.
 const WIDEST_REDUCTION: usize = 64;
 /// The lines side by side where the operands differ in layout: each still uses whole sectors.
@@ -39,6 +41,16 @@ impl Problem {
         let trips = walk.pieces.div_ceil(most);
         Walk {
             pieces: walk.pieces.div_ceil(trips),
+            ..walk
+        }
+    }
+
+    /// The walk with a few blocks for each multiprocessor, if there are few enough tiles.
+    pub fn in_long_pieces(self, card: &Card) -> Walk {
+        let walk = self.in_single_trips();
+        let most = (LONG_PIECES * card.multiprocessors as usize).div_ceil(walk.tiles);
+        Walk {
+            pieces: walk.pieces.min(most),
             ..walk
         }
     }

@@ -8,7 +8,8 @@ use super::{Columns, Norm, Results, Vectors, matching, starts_early};
 use crate::device::scratch::Scratch;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
-use crate::{Complex, Real, Result, Stream};
+use crate::numerics::{Argument, check};
+use crate::{Complex, Real, Result, SliceMut, Stream};
 
 impl Vectors<'_> {
     /// [`dotu`](super::dotu) on this stream.
@@ -58,7 +59,7 @@ impl Vectors<'_> {
     }
 }
 
-/// Starts a kernel that keeps `SUMS` sums for each line of one or two `operands` of the same size.
+/// Runs a kernel that keeps `SUMS` sums for each line of one or two `operands` of the same size.
 fn reduce<T: Real, R: Norm<T>, const SUMS: usize>(
     operation: &'static str,
     stream: &Stream,
@@ -66,14 +67,29 @@ fn reduce<T: Real, R: Norm<T>, const SUMS: usize>(
     operands: &[Columns<'_, Complex<T>>],
     result: Results<'_, R>,
 ) -> Result<()> {
-    let (first, last) = (operands[0], operands[operands.len() - 1]);
-    let size @ [_, cols, batches] = first.size();
+    let [_, cols, batches] = operands[0].size();
     result.receive(stream, operation, cols.saturating_mul(batches), |result| {
+        let arguments = || {
+            let inputs = ["x", "y"].into_iter().zip(operands);
+            let inputs = inputs.map(|(name, &operand)| Argument::input(name, operand));
+            inputs.chain([Argument::output("result", &result)])
+        };
+        check(stream, operation, arguments).around(|| launch::<T, R, SUMS>(stream, kernel, operands, result))
+    })
+}
+
+fn launch<T: Real, R: Norm<T>, const SUMS: usize>(
+    stream: &Stream,
+    kernel: &'static Kernel,
+    operands: &[Columns<'_, Complex<T>>],
+    result: SliceMut<'_, R>,
+) -> Result<()> {
+    let (first, last) = (operands[0], operands[operands.len() - 1]);
         if result.is_empty() {
             return Ok(());
         }
         let problem = Problem {
-            size,
+            size: first.size(),
             interleaved: [first.interleaved(), last.interleaved()],
             turns: turns::<Complex<T>>(),
         };
@@ -89,5 +105,4 @@ fn reduce<T: Real, R: Norm<T>, const SUMS: usize>(
         // SAFETY: the views have the size of the walk, the result has its lines, and it was
         // planned for this much scratch memory.
         unsafe { launch.submit(grid(walk)) }
-    })
 }

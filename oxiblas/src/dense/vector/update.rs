@@ -6,7 +6,8 @@ use super::walk::turns;
 use super::{Columns, ColumnsMut, Factor, Vectors, matching, starts_early};
 use crate::launch::Launch;
 use crate::memory::Written;
-use crate::{Complex, Real, Result, Stream, planar};
+use crate::numerics::{Argument, Class, Names, Weight, check};
+use crate::{Complex, Layout, Matrix, Real, Result, Stream, planar};
 
 /// With this many rows and columns, a change of layout is faster through shared memory.
 const LEAST_TRANSPOSED: usize = 32;
@@ -23,7 +24,8 @@ impl Vectors<'_> {
         alpha.check("scal", "alpha", cols.saturating_mul(batches))?;
         let stream = self.stream_or(x.entries().device());
         x.entries().check_device(stream, "scal", "x")?;
-        update(stream, T::zero().into(), None, alpha, &mut x)
+        check(stream, "scal", || [Argument::output("x", &x).times("alpha", alpha)])
+            .around(|| update(stream, T::zero().into(), None, alpha, &mut x))
     }
 
     /// [`axpy`](super::axpy) on this stream.
@@ -58,12 +60,13 @@ impl Vectors<'_> {
         let [x, _] = matching("copy", stream, x.into(), y.entries(), false)?;
         let [rows, cols, _] = x.size();
         let transposes = x.shape().layout != y.entries().shape().layout;
-        match x.as_matrix().zip(y.as_matrix()) {
+        let arguments = || [Argument::input("x", x), Argument::output("y", &y)];
+        check(stream, "copy", arguments).around(|| match x.as_matrix().zip(y.as_matrix()) {
             Some((x, y)) if transposes && rows.min(cols) >= LEAST_TRANSPOSED => {
                 planar::convert(stream, x, y)
             }
             _ => update(stream, T::one().into(), Some(x), T::zero().into(), &mut y),
-        }
+        })
     }
 
     fn combine<T: Real>(
@@ -79,12 +82,13 @@ impl Vectors<'_> {
         let [_, cols, batches] = x.size();
         alpha.check(operation, "alpha", cols.saturating_mul(batches))?;
         beta.check(operation, "beta", cols.saturating_mul(batches))?;
-        update(stream, alpha, Some(x), beta, &mut y)
+        let arguments = || [Argument::input("x", x).times("alpha", alpha), Argument::output("y", &y).times("beta", beta)];
+        check(stream, operation, arguments).around(|| update(stream, alpha, Some(x), beta, &mut y))
     }
 }
 
 /// y = alpha·x + beta·y, for arguments that agree. Without `x`, alpha is 0.
-pub(super) fn update<T: Real>(
+fn update<T: Real>(
     stream: &Stream,
     alpha: Factor<'_, T>,
     x: Option<Columns<'_, Complex<T>>>,
@@ -98,8 +102,8 @@ pub(super) fn update<T: Real>(
     }
     // One long column keeps every thread busy, whatever the shape.
     if cols * batches > 1
-        && alpha.is_shared()
-        && beta.is_shared()
+        && alpha.len() == 1
+        && beta.len() == 1
         && (cols == 1 || input.shape().layout == output.shape().layout)
         && let (Some(input), Some(mut y)) = (input.joined(), y.joined())
     {
@@ -120,4 +124,15 @@ pub(super) fn update<T: Real>(
     launch.arg(&walk);
     // SAFETY: the views have the size of the walk, and the factors a value for each of its lines.
     unsafe { launch.submit(grid(walk)) }
+}
+
+impl<T: Real> Weight for Factor<'_, T> {
+    /// The kernel scales ones by it, so that a ratio is what the operation will make of it.
+    fn classes(&self, stream: &Stream, _: Names) -> Result<Vec<Class>> {
+        let mut values = vec![Complex::from(T::one()); self.len()];
+        let mut row = Matrix::from_slice(stream, &values, 1, values.len(), Layout::RowMajor)?;
+        update(stream, T::zero().into(), None, *self, &mut (&mut row).into())?;
+        stream.download(row.as_slice(), &mut values)?;
+        Ok(values.iter().map(Class::of).collect())
+    }
 }
