@@ -238,7 +238,7 @@ pub unsafe fn vector_norm<T: Real, const EARLY: bool>(
     counters: &mut [u32],
     walk: Walk,
 ) {
-    const TURNS: usize = turns::<Complex<T>>();
+    const TURNS: usize = norm_turns::<Complex<T>>();
     let of_line = |lane: Lane| {
         let x = lane.line_of(x);
         sum_trips::<T, 3, TURNS>(walk, lane, |trip| classified(trip.load::<_, TURNS>(x)))

@@ -6,11 +6,11 @@ use crate::{Card, Grid};
 /// The blocks for each multiprocessor, where threads should make many trips.
 const LONG_PIECES: usize = 24;
 /// The most lines that a reduction reads side by side, so that several threads add each one's pieces.
-const WIDEST_REDUCTION: usize = 64;
+const WIDEST_REDUCTION: usize = 32;
 /// The lines side by side where the operands differ in layout: each still uses whole sectors.
 const MIXED_WIDTH: usize = 8;
 /// Short lines get up to this many threads, so that a warp's load touches few cache lines.
-const LEAST_HEIGHT: usize = 2;
+const LEAST_HEIGHT: usize = 4;
 
 /// What a walk is chosen by.
 #[derive(Clone, Copy, Debug)]
@@ -58,9 +58,12 @@ impl Problem {
     fn tiled(self, widest: usize) -> Walk {
         let [rows, cols, batches] = self.size;
         let [x, y] = self.interleaved;
-        let width = x
-            .max(y)
-            .min(if x.min(y) == 1 { MIXED_WIDTH } else { widest });
+        let widest = if x.min(y) == 1 { MIXED_WIDTH } else { widest };
+        let width = match x.max(y) {
+            // A few tiles share the lines evenly. More stay aligned, and the last may be narrow.
+            lines if lines < 4 * widest => lines.div_ceil(lines.div_ceil(widest)),
+            _ => widest,
+        };
         let least = (LEAST_HEIGHT / width).min(rows);
         let wanted = rows.div_ceil(self.turns).max(least).min(THREADS);
         let height = wanted.next_power_of_two().min(THREADS / width);

@@ -3,7 +3,7 @@
 use super::kernel::{vector_dot, vector_norm};
 use super::plan::{Problem, grid};
 use super::results::Numbers;
-use super::walk::turns;
+use super::walk::{norm_turns, turns};
 use super::{Columns, Norm, Results, Vectors, matching, starts_early};
 use crate::device::scratch::Scratch;
 use crate::kernel::Kernel;
@@ -91,7 +91,7 @@ fn launch<T: Real, R: Norm<T>, const SUMS: usize>(
         let problem = Problem {
             size: first.size(),
             interleaved: [first.interleaved(), last.interleaved()],
-            turns: turns::<Complex<T>>(),
+            turns: match operands.len() { 1 => norm_turns::<Complex<T>>(), _ => turns::<Complex<T>>() },
         };
         let room = Scratch::<[T; SUMS]>::PARTIALS;
         let walk = problem.in_one_wave(stream.card(), room, Scratch::<u32>::COUNTERS);

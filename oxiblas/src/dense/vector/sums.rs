@@ -46,7 +46,10 @@ pub mod sums {
 
     /// The total of what `of_trip` gives for a lane's trips. The rounding errors of adding them are
     /// added too, so the error does not grow with their number.
-    pub fn sum_trips<T: Real, const N: usize, const TURNS: usize>(
+    ///
+    /// # Safety
+    /// As for `Walk::for_each_trip`.
+    pub unsafe fn sum_trips<T: Real, const N: usize, const TURNS: usize>(
         walk: Walk,
         lane: Lane,
         of_trip: impl Fn(Trip) -> [T; N],
@@ -124,9 +127,15 @@ pub mod sums {
             pieces: 1,
             ..walk
         };
-        sum_trips::<T, N, 4>(walk, Lane { piece: 0, ..lane }, |trip| {
-            let [a, b, c, d] = trip.load::<[T; N], 4>(pieces);
-            plus(plus(a, b), plus(c, d))
+        const TURNS: usize = if size_of::<[T; N]>() > 16 { 4 } else { 8 };
+        sum_trips::<T, N, TURNS>(walk, Lane { piece: 0, ..lane }, |trip| {
+            let mut sums = trip.load::<_, TURNS>(pieces);
+            for distance in [4, 2, 1] {
+                for turn in 0..distance.min(TURNS - distance) {
+                    sums[turn] = plus(sums[turn], sums[turn + distance]);
+                }
+            }
+            sums[0]
         })
     }
 }

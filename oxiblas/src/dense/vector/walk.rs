@@ -14,6 +14,11 @@ pub mod walk {
         if size_of::<E>() > 8 { 4 } else { 8 }
     }
 
+    /// Those of a norm, which keeps as many bytes in flight with one operand as others do with two.
+    pub const fn norm_turns<E>() -> usize {
+        2 * turns::<E>()
+    }
+
     /// A block's threads are counted across `width` lines, then down `height` rows, and then on to
     /// the next lines of the tile.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,33 +66,29 @@ pub mod walk {
         pub stride: isize,
     }
 
-    fn divide(number: usize, divisor: usize) -> (usize, usize) {
-        // A single vector then needs no division.
-        if number < divisor {
-            (0, number)
-        } else if divisor == 1 {
-            (number, 0)
-        } else {
-            // SAFETY: every count of a walk is positive.
-            let quotient = unsafe { quotient(number, divisor) };
-            (quotient, number - quotient * divisor)
-        }
-    }
-
+    /// The quotient and remainder, by a positive `divisor`. A single vector needs no division.
     #[unchecked]
-    unsafe fn quotient<N>(number: N, divisor: N) -> N {
-        number / divisor
+    unsafe fn divide(number: usize, divisor: usize) -> (usize, usize) {
+        let quotient = if number < divisor {
+            0
+        } else if divisor == 1 {
+            number
+        } else {
+            number / divisor
+        };
+        (quotient, number - quotient * divisor)
     }
 
     impl Walk {
         /// Calls `work` in every thread, for each piece that falls to this block.
-        pub fn for_each_lane(self, work: impl Fn(Lane)) {
+        ///
+        /// # Safety
+        /// The counts of the walk, but for its rows, are positive.
+        #[unchecked]
+        pub unsafe fn for_each_lane(self, work: impl Fn(Lane)) {
             let thread = thread::x() as u32;
-            // SAFETY: every count of a walk is positive.
-            let (row, group) = unsafe {
-                let row = quotient(thread, self.width);
-                (row, quotient(row, self.height))
-            };
+            let row = thread / self.width;
+            let group = row / self.height;
             let slot = thread + (group - row) * self.width;
             for job in (block::x()..self.tiles * self.pieces).step_by(grid::size()[0]) {
                 // Neighbouring blocks take neighbouring memory.
@@ -110,7 +111,11 @@ pub mod walk {
         }
 
         /// Calls `work` for each trip of `TURNS` rows that a lane with a line makes.
-        pub fn for_each_trip<const TURNS: usize>(self, lane: Lane, work: impl Fn(Trip)) {
+        ///
+        /// # Safety
+        /// As for `for_each_lane`.
+        #[unchecked]
+        pub unsafe fn for_each_trip<const TURNS: usize>(self, lane: Lane, work: impl Fn(Trip)) {
             let span = self.height as usize * TURNS;
             let start = lane.piece * span + lane.down as usize;
             #[unroll(never)]
