@@ -21,6 +21,7 @@ fn main() -> anyhow::Result<()> {
     let dense = dense.chain(oxiblas::dense::her::kernels());
     let dense = dense.chain(oxiblas::planar::kernels());
     let dense = dense.chain(oxiblas::vector::kernels());
+    let dense = dense.chain(oxiblas::numerics::kernels());
     for kernel in dense.chain(oxiblas::sparse::kernels()) {
         std::fs::write(folder.join(kernel.name).with_extension("ptx"), kernel.ptx)?;
     }

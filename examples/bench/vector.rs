@@ -94,8 +94,9 @@ fn run_in<T: Real + planar::Part>(
     let columns = cols * size[2];
 
     let mut y = data::repeating::<T>(device, &options, size, Op::N, 2)?;
-    let x = (!matches!(routine, Routine::Scal | Routine::Nrm2))
-        .then(|| data::repeating::<T>(device, &options, size, if mixed { Op::T } else { Op::N }, 1));
+    let x = (!matches!(routine, Routine::Scal | Routine::Nrm2)).then(|| {
+        data::repeating::<T>(device, &options, size, if mixed { Op::T } else { Op::N }, 1)
+    });
     let x = x.transpose()?;
     // With a modulus of 1, repeated calls do not make y overflow.
     let (alpha, beta) = (narrow::<T>(options.alpha), narrow(Complex::new(0.6, -0.8)));

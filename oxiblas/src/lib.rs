@@ -3,6 +3,7 @@
 //! - [`gpu_kernel`] compiles a function to PTX, and [`dsl`] is what it can call.
 //! - [`gemm()`] multiplies matrices; [`Gemm`] has the options and takes a [`gpu_epilogue`].
 //! - [`gemv()`] multiplies a matrix and a vector, and [`her()`] adds x·xᴴ to a triangle.
+//! - [`vector`] has the operations between products, and [`numerics`] finds NaN and infinity.
 //! - [`Device`], [`Buffer`], [`Matrix`] and [`Stream`] are the runtime.
 //!
 //! The README and `docs/` in the repository are the manual.
@@ -16,6 +17,7 @@ pub mod dsl;
 mod epilogue;
 mod error;
 mod memory;
+pub mod numerics;
 pub mod sparse;
 
 pub use bytemuck;

@@ -272,6 +272,10 @@ impl<'a, T: Pod> PlanarMut<'a, T> {
         self.planes
     }
 
+    pub(crate) fn borrow_planes(&self) -> &[MatrixMut<'a, T>; 2] {
+        &self.planes
+    }
+
     /// The same matrices, to read.
     pub fn as_ref(&self) -> PlanarRef<'_, T> {
         PlanarRef::of(self.planes.each_ref().map(MatrixMut::as_ref))

@@ -74,7 +74,12 @@ impl<'a> Argument<'a> {
     }
 
     /// The special values of a region of it.
-    pub fn find(&self, stream: &Stream, operation: &'static str, region: Region<'_>) -> Result<Findings> {
+    pub fn find(
+        &self,
+        stream: &Stream,
+        operation: &'static str,
+        region: Region<'_>,
+    ) -> Result<Findings> {
         (self.find)(stream, (operation, self.name), region)
     }
 
@@ -83,7 +88,7 @@ impl<'a> Argument<'a> {
         self
     }
 
-    /// It is read.
+    /// It is read, whatever the factors.
     pub fn read(mut self) -> Self {
         self.is_read = true;
         self
@@ -102,12 +107,25 @@ impl<'a> Argument<'a> {
     }
 
     /// Only the marked entries are used, if there are marks.
-    ///
-    /// # Safety
-    /// The marks cover its entries.
-    pub unsafe fn only(mut self, marks: Option<Marks<'a>>) -> Self {
+    pub fn only(mut self, marks: Option<Marks<'a>>) -> Self {
         self.region.marks = marks;
         self
+    }
+}
+
+/// The arguments of C = alpha·A·B + beta·C, or of a product with an epilogue in place of those
+/// `scalars`. Whether an epilogue reads C is unknown, so C is then not blamed beforehand.
+pub(crate) fn product<'a, S: Pod>(
+    [a, b, c]: [Argument<'a>; 3],
+    scalars: Option<[Scalar<'a, S>; 2]>,
+) -> [Argument<'a>; 3] {
+    match scalars {
+        Some([alpha, beta]) => [
+            a.times("alpha", alpha),
+            b.times("alpha", alpha),
+            c.times("beta", beta),
+        ],
+        None => [a, b, c],
     }
 }
 

@@ -97,7 +97,7 @@ struct Call<'a> {
     arguments: Vec<Argument<'a>>,
 }
 
-/// Prepares the check of a call whose sizes have been validated. `arguments` runs only if that is on.
+/// Prepares the check of a call, whose sizes need not agree yet. `arguments` runs only if that is on.
 #[inline]
 pub(crate) fn check<'a, A: IntoIterator<Item = Argument<'a>>>(
     stream: &'a Stream,
@@ -119,7 +119,9 @@ impl Checking<'_> {
     pub fn around(self, operation: impl FnOnce() -> Result<()>) -> Result<()> {
         let inside = self.0.as_ref().map(Call::begin).transpose()?;
         operation()?;
-        self.0.zip(inside).map_or(Ok(()), |(call, _inside)| call.end())
+        self.0
+            .zip(inside)
+            .map_or(Ok(()), |(call, _inside)| call.end())
     }
 }
 
@@ -128,7 +130,11 @@ impl Call<'_> {
         self.stream.live("an operation under the numerics check")?;
         let inside = Inside::enter();
         let is_empty = |argument: &Argument<'_>| argument.size.contains(&0);
-        if self.arguments.iter().any(|argument| argument.is_written && !is_empty(argument)) {
+        if self
+            .arguments
+            .iter()
+            .any(|argument| argument.is_written && !is_empty(argument))
+        {
             for argument in &self.arguments {
                 if argument.is_read && !is_empty(argument) {
                     self.check_input(argument)?;
@@ -147,24 +153,31 @@ impl Call<'_> {
         let Some((name, weight)) = &input.weight else {
             return self.scan(input, input.region, Role::Input);
         };
-        let [rows, cols, batches] = input.size;
+        let [rows, cols, _] = input.size;
         let factors = weight.classes(self.stream, (self.operation, name))?;
         self.judge(name, Role::Input, Findings::among(&factors, cols))?;
-        let is_read: Vec<u8> = factors.iter().map(|factor| u8::from(!factor.is_zero)).collect();
+        let is_read: Vec<u8> = factors
+            .iter()
+            .map(|factor| u8::from(!factor.is_zero))
+            .collect();
         match (is_read.contains(&0), is_read.contains(&1)) {
             (_, false) => Ok(()),
             (false, true) => self.scan(input, input.region, Role::Input),
             (true, true) => {
-                // The scan trusts the marks to cover the input.
-                let columns = ("the columns of all batches", cols * batches);
-                Error::check_equal(self.operation, ("the factors", is_read.len()), columns)?;
                 let is_read = Buffer::from_slice(self.stream, &is_read)?;
                 let marks = Some(Marks {
                     bytes: is_read.as_slice(),
                     spans: [rows, 1, 1],
                     steps: [0, 1, cols],
                 });
-                self.scan(input, Region { marks, ..input.region }, Role::Input)
+                self.scan(
+                    input,
+                    Region {
+                        marks,
+                        ..input.region
+                    },
+                    Role::Input,
+                )
             }
         }
     }
@@ -176,7 +189,9 @@ impl Call<'_> {
 
     /// Fails for the first entry of any kind that is refused.
     fn judge(&self, argument: &'static str, role: Role, findings: Findings) -> Result<()> {
-        let refused = Kind::ALL.into_iter().filter(|&kind| self.check.refuses(kind));
+        let refused = Kind::ALL
+            .into_iter()
+            .filter(|&kind| self.check.refuses(kind));
         let firsts = refused.filter_map(|kind| Some((findings.of(kind).first?, kind)));
         match firsts.min_by_key(|&(position, _)| position) {
             None => Ok(()),

@@ -131,7 +131,11 @@ pub(crate) fn collect(
         return Ok(Findings::default());
     }
     // Only repeated or sparse matrices can have more entries than a rank can count.
-    if rows.checked_mul(cols).and_then(|each| each.checked_mul(batches)).is_none() {
+    if rows
+        .checked_mul(cols)
+        .and_then(|each| each.checked_mul(batches))
+        .is_none()
+    {
         let shape = Shape::new(rows, cols, Layout::ColMajor).batched(batches, 0);
         return Err(ShapeError::Overflow(shape).into());
     }

@@ -47,7 +47,8 @@ impl Format {
 
     fn with_part<T: Pod, P: Part>(digits: u32) -> Option<Self> {
         let (part_bytes, least_normal) = (size_of::<P>(), 1 << (digits - 1));
-        let is_made_of_it = [TypeId::of::<P>(), TypeId::of::<Complex<P>>()].contains(&TypeId::of::<T>());
+        let is_made_of_it =
+            [TypeId::of::<P>(), TypeId::of::<Complex<P>>()].contains(&TypeId::of::<T>());
         is_made_of_it.then(|| Self {
             parts: size_of::<T>() / part_bytes,
             part_bytes,

@@ -36,7 +36,11 @@ pub mod region {
                 }
                 counts &= self.marks[mark] != 0;
             }
-            let im = if self.has_real_diagonal && row == col { 0 } else { im };
+            let im = if self.has_real_diagonal && row == col {
+                0
+            } else {
+                im
+            };
             if counts { re | im } else { 0 }
         }
     }

@@ -26,9 +26,9 @@ mod scan;
 #[path = "tally.rs"]
 mod tally_file;
 
-pub(crate) use argument::{Argument, Names, Weight};
+pub(crate) use argument::{Argument, Names, Weight, product};
 pub use check::{Check, Role};
-pub(crate) use check::{Setting, check};
+pub(crate) use check::{Checking, Setting, check};
 pub(crate) use findings::collect;
 pub use findings::{Findings, Found, Kind, Position};
 pub use format::Entry;

@@ -8,7 +8,7 @@ use crate::planar::Part;
 use crate::vector::Columns;
 use crate::vector::plan::{Problem, grid};
 use crate::vector::walk::turns;
-use crate::{AsStream, PlanarRef, Result, Slice, Stream, Uplo};
+use crate::{AsStream, PlanarRef, Result, Shape, Slice, Stream, Uplo};
 
 /// The special values of a vector or matrix, or of a batch. This blocks. [`Scan`] has the options.
 pub fn scan<'a, T: Entry>(x: impl Into<Columns<'a, T>>) -> Result<Findings> {
@@ -64,7 +64,9 @@ impl<'a, T: Entry> Scan<'a, T> {
     /// # Errors
     /// If the stream is another device's, or is recording a graph.
     pub fn run(self) -> Result<Findings> {
-        let stream = self.stream.unwrap_or_else(|| self.entries.device().as_stream());
+        let stream = self
+            .stream
+            .unwrap_or_else(|| self.entries.device().as_stream());
         self.find(stream, "scan", "x")
     }
 }
@@ -86,7 +88,10 @@ impl<'a, T: Pod> Scan<'a, T> {
         operation: &'static str,
         argument: &'static str,
     ) -> Result<Findings> {
-        let Some(format) = Format::of::<T>() else {
+        let size = self.entries.size();
+        // Too few marks come from sizes that disagree, which the operation is about to refuse.
+        let is_covered = self.region.marks.is_none_or(|marks| marks.cover(size));
+        let Some(format) = Format::of::<T>().filter(|_| is_covered) else {
             return Ok(Findings::default());
         };
         for plane in [Some(self.entries), self.imaginary].iter().flatten() {
@@ -97,7 +102,6 @@ impl<'a, T: Pod> Scan<'a, T> {
             4 => kernel::scan::variant::<u32>(format.parts)?.kernel(),
             _ => kernel::scan::variant::<u64>(format.parts)?.kernel(),
         };
-        let size = self.entries.size();
         collect(stream, size, |record| {
             let problem = Problem {
                 size,
@@ -112,8 +116,8 @@ impl<'a, T: Pod> Scan<'a, T> {
             launch.arg(&self.region);
             launch.arg(&walk);
             launch.arg(&record.as_slice_mut());
-            // SAFETY: the planes have the size of the walk and the format of the kernel, and the
-            // makers of marks have them cover the view.
+            // SAFETY: the planes have the size of the walk and the format of the kernel, and any
+            // marks cover them.
             unsafe { launch.submit(grid(walk)) }
         })
     }
@@ -135,6 +139,25 @@ pub(crate) struct Marks<'a> {
     pub spans: [usize; 3],
     /// The bytes from a box to the next along each of those axes.
     pub steps: [usize; 3],
+}
+
+impl<'a> Marks<'a> {
+    /// A mark for each square of this order: down the rows, then the columns, then the batches.
+    pub fn of_squares(bytes: Slice<'a, u8>, order: usize, shape: Shape) -> Self {
+        let [down, across] = [shape.rows, shape.cols].map(|len| len.div_ceil(order));
+        Self {
+            bytes,
+            spans: [order, order, 1],
+            steps: [1, down, down.saturating_mul(across)],
+        }
+    }
+
+    fn cover(&self, size: [usize; 3]) -> bool {
+        let last = |axis: usize| {
+            (size[axis].saturating_sub(1) / self.spans[axis]).saturating_mul(self.steps[axis])
+        };
+        (0..3).map(last).fold(0, usize::saturating_add) < self.bytes.len()
+    }
 }
 
 // SAFETY: the fields of `region::Region`, in order.

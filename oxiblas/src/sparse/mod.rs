@@ -18,6 +18,7 @@ mod matrix;
 mod pattern_file;
 #[path = "product.rs"]
 mod product_file;
+mod scan;
 mod shape;
 mod spmm;
 mod structure;
@@ -53,7 +54,12 @@ use crate::kernel::Kernel;
 /// Every kernel that this module may launch.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     let checks = kernel::find_bad_column::kernels();
-    [Ptx::kernels(), HalfPtx::kernels(), checks]
-        .into_iter()
-        .flatten()
+    [
+        Ptx::kernels(),
+        HalfPtx::kernels(),
+        checks,
+        scan::scan_blocks::kernels(),
+    ]
+    .into_iter()
+    .flatten()
 }

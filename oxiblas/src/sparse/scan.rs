@@ -18,16 +18,21 @@ const MOST_BLOCKS: usize = 2048;
 pub(super) fn values<'a, A: Pod>(a: SparseRef<'a, A>) -> Argument<'a> {
     let shape = a.structure.shape();
     let size = [shape.rows, shape.cols, a.batches];
-    Argument::custom("a", size, move |stream, names, _| find(stream, names, a, None))
+    Argument::custom("a", size, move |stream, names, _| {
+        find(stream, names, a, None)
+    })
 }
 
-/// The dense operand `b`, whose batches agree with those of `a`.
-pub(super) fn reached<'a, A: Pod, B: Pod>(a: SparseRef<'a, A>, b: MatrixRef<'a, B>) -> Argument<'a> {
+/// The dense operand `b`.
+pub(super) fn reached<'a, A: Pod, B: Pod>(
+    a: SparseRef<'a, A>,
+    b: MatrixRef<'a, B>,
+) -> Argument<'a> {
     let (shape, size) = (a.structure.shape(), [b.rows(), b.cols(), b.batches()]);
-    let are_paired = a.batches > 1 && b.batches() > 1;
+    let are_paired = a.batches > 1 && a.batches == b.batches();
     let batch_step = if are_paired { shape.block_cols() } else { 0 };
     Argument::custom("b", size, move |stream, names, _| {
-        let len = shape.block_cols() + batch_step * (b.batches() - 1);
+        let len = shape.block_cols() * if are_paired { a.batches } else { 1 };
         let mut marks = Buffer::zeros(stream, len.next_multiple_of(4))?;
         find(stream, (names.0, "a"), a, Some((&mut marks, batch_step)))?;
         let marks = Some(Marks {
@@ -35,7 +40,10 @@ pub(super) fn reached<'a, A: Pod, B: Pod>(a: SparseRef<'a, A>, b: MatrixRef<'a, 
             spans: [shape.block, b.cols(), 1],
             steps: [1, 0, batch_step],
         });
-        let region = Region { marks, ..Region::default() };
+        let region = Region {
+            marks,
+            ..Region::default()
+        };
         Argument::input("b", b).find(stream, names.0, region)
     })
 }
@@ -96,14 +104,26 @@ pub unsafe fn scan_blocks<'a, P, const PARTS: usize>(
     record: &mut [u64],
 ) {
     let ([rows, cols, batches], [value_step, mark_step]) = (size, batch_steps);
-    let Pattern { block: order, columns, addressing, .. } = pattern;
-    let (first_row, warps) = (thread::global_x() / warp::SIZE, grid::threads_x() / warp::SIZE);
+    let Pattern {
+        block: order,
+        columns,
+        addressing,
+        ..
+    } = pattern;
+    let (first_row, warps) = (
+        thread::global_x() / warp::SIZE,
+        grid::threads_x() / warp::SIZE,
+    );
     let mut tally: Tally;
     for batch in (block::y()..batches).step_by(grid::size()[1]) {
         for row in (first_row..pattern.block_rows).step_by(warps) {
             let (start, end) = pattern.slots(batch, row);
             for item in (warp::lane()..(end - start) * order * order).step_by(warp::SIZE) {
-                let (slot, r, c) = (start + item / order / order, item / order % order, item % order);
+                let (slot, r, c) = (
+                    start + item / order / order,
+                    item / order % order,
+                    item % order,
+                );
                 let index = addressing.index.at(row, slot);
                 if columns.stored(batch, index) < columns.base {
                     continue;

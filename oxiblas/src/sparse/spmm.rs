@@ -4,9 +4,10 @@ use bytemuck::Pod;
 
 use super::dispatch::{Choice, choose};
 use super::tile::{Plan, Reading, THREADS};
-use super::{Multiplies, SparseEpilogue, SparseRef};
+use super::{Multiplies, SparseEpilogue, SparseRef, scan};
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
+use crate::numerics::{self, Argument, Checking};
 use crate::{AsStream, Error, Grid, MatrixMut, MatrixRef, Result, Scalar, Slice, Stream};
 
 const OPERATION: &str = "spmm";
@@ -64,7 +65,8 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
-        self.launch(c, A::kernel, &[alpha, beta])
+        (self.checking(&c, Some([alpha, beta])))
+            .around(|| self.launch(c, A::kernel, &[alpha, beta]))
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -78,11 +80,25 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         c: MatrixMut<'_, E::Output>,
     ) -> Result<()> {
         let block = self.a.structure.shape().block;
-        self.launch(
-            c,
-            |_, reading| epilogue.kernel::<A, B>(block, reading),
-            epilogue.arguments(),
-        )
+        self.checking(&c, None).around(|| {
+            self.launch(
+                c,
+                |_, reading| epilogue.kernel::<A, B>(block, reading),
+                epilogue.arguments(),
+            )
+        })
+    }
+
+    fn checking<O: Pod>(
+        self,
+        c: &MatrixMut<'a, O>,
+        scalars: Option<[Scalar<'a, A::Sum>; 2]>,
+    ) -> Checking<'a> {
+        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
+        numerics::check(stream, OPERATION, || {
+            let (a, b) = (scan::values(self.a), scan::reached(self.a, self.b));
+            numerics::product([a, b, Argument::output("c", c)], scalars)
+        })
     }
 
     fn check<O: Pod>(&self, c: &MatrixMut<'_, O>) -> Result<()> {

@@ -29,6 +29,7 @@ use super::modular::{MainLoop, Modular, modular_join};
 pub use super::modular::{Outcome, Report};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
+use crate::numerics::{self, Argument, Checking, Marks};
 use crate::{
     AsStream, Complex, Epilogue, Error, Grid, Layout, MatrixMut, MatrixRef, Op, Real, Result,
     Scalar, Slice, Stream,
@@ -191,7 +192,7 @@ impl<'a, T: Real> Gemm<'a, T> {
                 launch.arg(&beta);
             },
         };
-        self.launch(alpha, ending, c)
+        (self.checking(&c, Some([alpha, beta]))).around(|| self.launch(alpha, ending, c))
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -209,7 +210,22 @@ impl<'a, T: Real> Gemm<'a, T> {
             join: |_| epilogue.join(),
             arguments: |launch: &mut Launch<'_>| launch.arg(epilogue.arguments()),
         };
-        self.launch(Complex::from(T::one()).into(), ending, c)
+        (self.checking(&c, None)).around(|| self.launch(Complex::from(T::one()).into(), ending, c))
+    }
+
+    fn checking<O: Pod>(
+        &self,
+        c: &MatrixMut<'a, O>,
+        scalars: Option<[Scalar<'a, Complex<T>>; 2]>,
+    ) -> Checking<'a> {
+        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
+        numerics::check(stream, OPERATION, || {
+            let marks = self
+                .marks
+                .map(|bytes| Marks::of_squares(bytes, MARK_SIZE, c.shape()));
+            let (a, b) = (Argument::input("a", self.a), Argument::input("b", self.b));
+            numerics::product([a, b, Argument::output("c", c).only(marks)], scalars)
+        })
     }
 
     /// The operands with the batches of an `output` of `[rows, cols, batches]`, if all sizes agree.

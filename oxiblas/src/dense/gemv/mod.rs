@@ -16,6 +16,7 @@ use teams_file::teams::{Panel, Teams};
 use crate::dsl::divisor::Divisor;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
+use crate::numerics::{self, Argument};
 use crate::{
     AsStream, Complex, Error, Grid, MatrixRef, Real, Result, Scalar, SliceMut, Stream, VectorMut,
     VectorRef,
@@ -102,14 +103,28 @@ impl<'a, T: Real> Gemv<'a, T> {
         beta: impl Into<Scalar<'s, Complex<T>>>,
         y: impl Into<VectorMut<'y, Complex<T>>>,
     ) -> Result<()> {
-        let (alpha, beta, mut y) = (alpha.into(), beta.into(), y.into());
+        let (alpha, beta, y) = (alpha.into(), beta.into(), y.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
+        let stream = self.stream.unwrap_or_else(|| y.device().as_stream());
+        let arguments = || {
+            let (a, x) = (Argument::input("a", self.a), Argument::input("x", self.x));
+            numerics::product([a, x, Argument::output("y", &y)], Some([alpha, beta]))
+        };
+        numerics::check(stream, OPERATION, arguments).around(|| self.launch(stream, alpha, beta, y))
+    }
+
+    fn launch(
+        self,
+        stream: &Stream,
+        alpha: Scalar<'_, Complex<T>>,
+        beta: Scalar<'_, Complex<T>>,
+        mut y: VectorMut<'_, Complex<T>>,
+    ) -> Result<()> {
         let (a, x) = self.operands(&y)?;
         if y.is_empty() {
             return Ok(());
         }
-        let stream = self.stream.unwrap_or_else(|| y.device().as_stream());
         let size @ [rows, cols, batches] = [a.rows(), a.cols(), a.batches()];
         let plan = match self.plan {
             Some(plan) => plan.within_range(cols),

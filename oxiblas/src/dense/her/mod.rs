@@ -9,6 +9,7 @@ mod kernel;
 use fold_file::fold::{Fold, THREADS};
 
 use crate::kernel::Kernel;
+use crate::numerics::{self, Argument};
 use crate::{
     AsStream, Complex, Error, Grid, Layout, MatrixMut, Real, Result, Scalar, Stream, Uplo,
     VectorRef,
@@ -82,8 +83,23 @@ impl<'a, T: Real> Her<'a, T> {
         alpha: impl Into<Scalar<'s, T>>,
         a: MatrixMut<'_, Complex<T>>,
     ) -> Result<()> {
-        let (Self { uplo, x, .. }, alpha) = (self, alpha.into());
+        let alpha = alpha.into();
         alpha.check(OPERATION, "alpha")?;
+        let stream = self.stream.unwrap_or_else(|| a.device().as_stream());
+        let arguments = || {
+            let x = Argument::input("x", self.x).times("alpha", alpha);
+            [x, Argument::output("a", &a).read().hermitian(self.uplo)]
+        };
+        numerics::check(stream, OPERATION, arguments).around(|| self.launch(stream, alpha, a))
+    }
+
+    fn launch(
+        self,
+        stream: &Stream,
+        alpha: Scalar<'_, T>,
+        a: MatrixMut<'_, Complex<T>>,
+    ) -> Result<()> {
+        let Self { uplo, x, .. } = self;
         let rows = ("the rows of a", a.rows());
         Error::check_equal(OPERATION, rows, ("the columns of a", a.cols()))?;
         Error::check_equal(OPERATION, rows, ("the length of x", x.len()))?;
@@ -92,7 +108,6 @@ impl<'a, T: Real> Her<'a, T> {
         if a.is_empty() {
             return Ok(());
         }
-        let stream = self.stream.unwrap_or_else(|| a.device().as_stream());
         let x = x.broadcast(a.batches())?;
         // The transpose of x·xᴴ is the same update by the conjugate of x.
         let (uplo, x, a) = match a.layout() {

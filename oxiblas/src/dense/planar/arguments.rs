@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use crate::dsl::hopper;
 use crate::launch::{KernelArg, Launch};
 use crate::memory::planar::{Optional, optional_planes};
+use crate::numerics::Argument;
 use crate::{
     Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Result, Shape, Swizzle, TensorMap,
     bf16, f16,
@@ -52,6 +53,14 @@ impl<'a, E: Half> From<PlanarMut<'a, E>> for Output<'a, E, Complex32> {
 }
 
 impl<'a, E: Pod, O: Pod> Output<'a, E, O> {
+    pub(super) fn argument(&self) -> Argument<'a> {
+        match &self.0 {
+            Form::Plain(matrix) => Argument::output("c", matrix),
+            Form::Single(planes) => Argument::planar_output("c", planes),
+            Form::Half(planes) => Argument::planar_output("c", planes),
+        }
+    }
+
     pub(super) fn shape_and_device(&self) -> (Shape, &'a Device) {
         match &self.0 {
             Form::Plain(matrix) => (matrix.shape(), matrix.device()),

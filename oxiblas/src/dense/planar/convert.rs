@@ -6,9 +6,10 @@ use super::convert_kernel::conversion::{THREADS, TILE, TRANSPOSING_WIDTH, TURNS,
 use super::convert_kernel::convert as kernel;
 use crate::launch::Launch;
 use crate::memory::planar::{Optional, optional_planes};
+use crate::numerics::{self, Argument};
 use crate::{
     AsStream, Complex, Error, Grid, Layout, MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result,
-    Shape,
+    Shape, Stream,
 };
 
 /// The type of a real or imaginary part: `f16`, `bf16`, `f32` or `f64`.
@@ -88,11 +89,31 @@ pub fn convert<'f, 't, S: Part, D: Part>(
     from: impl Into<ComplexRef<'f, S>>,
     to: impl Into<ComplexMut<'t, D>>,
 ) -> Result<()> {
-    let (from, from_planes, from_shapes, conjugates) = match from.into() {
+    let (stream, from, to) = (stream.as_stream(), from.into(), to.into());
+    let arguments = || {
+        let from = match from {
+            ComplexRef::Interleaved(matrix) => Argument::input("from", matrix),
+            ComplexRef::Planar(matrix) => Argument::planar_input("from", matrix),
+        };
+        let to = match &to {
+            ComplexMut::Interleaved(matrix) => Argument::output("to", matrix),
+            ComplexMut::Planar(matrix) => Argument::planar_output("to", matrix.borrow_planes()),
+        };
+        [from, to]
+    };
+    numerics::check(stream, "convert", arguments).around(|| launch(stream, from, to))
+}
+
+fn launch<S: Part, D: Part>(
+    stream: &Stream,
+    from: ComplexRef<'_, S>,
+    to: ComplexMut<'_, D>,
+) -> Result<()> {
+    let (from, from_planes, from_shapes, conjugates) = match from {
         ComplexRef::Interleaved(m) => (Some(m), None, [m.shape(); 2], m.is_conjugated()),
         ComplexRef::Planar(m) => (None, Some(m.planes()), shapes(m), m.is_conjugated()),
     };
-    let (to_shapes, to, to_planes) = match to.into() {
+    let (to_shapes, to, to_planes) = match to {
         ComplexMut::Interleaved(m) => ([m.shape(); 2], Some(m), None),
         ComplexMut::Planar(m) => (shapes(m.as_ref()), None, Some(m.planes())),
     };
@@ -115,7 +136,7 @@ pub fn convert<'f, 't, S: Part, D: Part>(
     }
 
     let walk = plan(from_shapes, to_shapes, conjugates);
-    let mut launch = Launch::new(kernel::variant::<S, D>()?.kernel(), stream.as_stream());
+    let mut launch = Launch::new(kernel::variant::<S, D>()?.kernel(), stream);
     launch.arg(&Optional(from.as_ref()));
     launch.arg(&optional_planes(from_planes.as_ref()));
     launch.arg(&Optional(to.as_ref()));

@@ -25,6 +25,7 @@ pub use product_file::planar_product;
 
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
+use crate::numerics::{self, Argument, Checking};
 use crate::{AsStream, Complex32, Epilogue, Layout, PlanarRef, Result, Scalar, Stream};
 
 const OPERATION: &str = "planar::gemm";
@@ -123,7 +124,9 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
             engine => Ok(kernel::planar_gemm_hopper::variant::<E>(engine)?.kernel()),
         };
         let reads_operands = alpha.host_value() != Some(Complex32::ZERO);
-        self.launch(&c.into(), reads_operands, find, &[alpha, beta])
+        let c = c.into();
+        (self.checking(&c, Some([alpha, beta])))
+            .around(|| self.launch(&c, reads_operands, find, &[alpha, beta]))
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -136,12 +139,25 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         epilogue: U,
         c: impl Into<Output<'c, E, U::Output>>,
     ) -> Result<()> {
-        self.launch(
-            &c.into(),
-            true,
-            |variant| epilogue.planar(variant),
-            epilogue.arguments(),
-        )
+        let (c, find) = (c.into(), |variant| epilogue.planar(variant));
+        (self.checking(&c, None)).around(|| self.launch(&c, true, find, epilogue.arguments()))
+    }
+
+    fn checking<O: Pod>(
+        self,
+        c: &Output<'a, E, O>,
+        scalars: Option<[Scalar<'a, Complex32>; 2]>,
+    ) -> Checking<'a> {
+        let stream = self
+            .stream
+            .unwrap_or_else(|| c.shape_and_device().1.as_stream());
+        numerics::check(stream, OPERATION, || {
+            let (a, b) = (
+                Argument::planar_input("a", self.a),
+                Argument::planar_input("b", self.b),
+            );
+            numerics::product([a, b, c.argument()], scalars)
+        })
     }
 
     /// A and the transpose of B with the batches of an output of this size, if all sizes agree.

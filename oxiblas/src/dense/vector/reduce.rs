@@ -74,7 +74,8 @@ fn reduce<T: Real, R: Norm<T>, const SUMS: usize>(
             let inputs = inputs.map(|(name, &operand)| Argument::input(name, operand));
             inputs.chain([Argument::output("result", &result)])
         };
-        check(stream, operation, arguments).around(|| launch::<T, R, SUMS>(stream, kernel, operands, result))
+        check(stream, operation, arguments)
+            .around(|| launch::<T, R, SUMS>(stream, kernel, operands, result))
     })
 }
 
@@ -85,24 +86,27 @@ fn launch<T: Real, R: Norm<T>, const SUMS: usize>(
     result: SliceMut<'_, R>,
 ) -> Result<()> {
     let (first, last) = (operands[0], operands[operands.len() - 1]);
-        if result.is_empty() {
-            return Ok(());
-        }
-        let problem = Problem {
-            size: first.size(),
-            interleaved: [first.interleaved(), last.interleaved()],
-            turns: match operands.len() { 1 => norm_turns::<Complex<T>>(), _ => turns::<Complex<T>>() },
-        };
-        let room = Scratch::<[T; SUMS]>::PARTIALS;
-        let walk = problem.in_one_wave(stream.card(), room, Scratch::<u32>::COUNTERS);
-        let (partials, counters) = stream.scratch::<[T; SUMS]>()?;
-        let mut launch = Launch::new(kernel, stream);
-        operands.iter().for_each(|operand| launch.arg(operand));
-        launch.arg(&Numbers::<T>::new(result));
-        launch.arg(&partials);
-        launch.arg(&counters);
-        launch.arg(&walk);
-        // SAFETY: the views have the size of the walk, the result has its lines, and it was
-        // planned for this much scratch memory.
-        unsafe { launch.submit(grid(walk)) }
+    if result.is_empty() {
+        return Ok(());
+    }
+    let problem = Problem {
+        size: first.size(),
+        interleaved: [first.interleaved(), last.interleaved()],
+        turns: match operands.len() {
+            1 => norm_turns::<Complex<T>>(),
+            _ => turns::<Complex<T>>(),
+        },
+    };
+    let room = Scratch::<[T; SUMS]>::PARTIALS;
+    let walk = problem.in_one_wave(stream.card(), room, Scratch::<u32>::COUNTERS);
+    let (partials, counters) = stream.scratch::<[T; SUMS]>()?;
+    let mut launch = Launch::new(kernel, stream);
+    operands.iter().for_each(|operand| launch.arg(operand));
+    launch.arg(&Numbers::<T>::new(result));
+    launch.arg(&partials);
+    launch.arg(&counters);
+    launch.arg(&walk);
+    // SAFETY: the views have the size of the walk, the result has its lines, and it was
+    // planned for this much scratch memory.
+    unsafe { launch.submit(grid(walk)) }
 }

@@ -24,8 +24,10 @@ impl Vectors<'_> {
         alpha.check("scal", "alpha", cols.saturating_mul(batches))?;
         let stream = self.stream_or(x.entries().device());
         x.entries().check_device(stream, "scal", "x")?;
-        check(stream, "scal", || [Argument::output("x", &x).times("alpha", alpha)])
-            .around(|| update(stream, T::zero().into(), None, alpha, &mut x))
+        check(stream, "scal", || {
+            [Argument::output("x", &x).times("alpha", alpha)]
+        })
+        .around(|| update(stream, T::zero().into(), None, alpha, &mut x))
     }
 
     /// [`axpy`](super::axpy) on this stream.
@@ -82,7 +84,12 @@ impl Vectors<'_> {
         let [_, cols, batches] = x.size();
         alpha.check(operation, "alpha", cols.saturating_mul(batches))?;
         beta.check(operation, "beta", cols.saturating_mul(batches))?;
-        let arguments = || [Argument::input("x", x).times("alpha", alpha), Argument::output("y", &y).times("beta", beta)];
+        let arguments = || {
+            [
+                Argument::input("x", x).times("alpha", alpha),
+                Argument::output("y", &y).times("beta", beta),
+            ]
+        };
         check(stream, operation, arguments).around(|| update(stream, alpha, Some(x), beta, &mut y))
     }
 }
@@ -131,7 +138,13 @@ impl<T: Real> Weight for Factor<'_, T> {
     fn classes(&self, stream: &Stream, _: Names) -> Result<Vec<Class>> {
         let mut values = vec![Complex::from(T::one()); self.len()];
         let mut row = Matrix::from_slice(stream, &values, 1, values.len(), Layout::RowMajor)?;
-        update(stream, T::zero().into(), None, *self, &mut (&mut row).into())?;
+        update(
+            stream,
+            T::zero().into(),
+            None,
+            *self,
+            &mut (&mut row).into(),
+        )?;
         stream.download(row.as_slice(), &mut values)?;
         Ok(values.iter().map(Class::of).collect())
     }

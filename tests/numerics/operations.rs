@@ -1,0 +1,281 @@
+//! Each dense operation blames what it reads and writes, and nothing else.
+
+use oxiblas::dense::gemm::{MARK_SIZE, Path};
+use oxiblas::vector::{self, Factor};
+use oxiblas::{
+    Buffer, Complex, Complex32, Device, Error, Gemm, Layout, Matrix, PlanarGemm, PlanarMatrix,
+    Result, Uplo, f16, gemm, gemv, gpu_epilogue, her, planar,
+};
+
+use crate::harness::{HUGE, INFINITY, NAN, ONE, ZERO, checking_device, fault, ones};
+
+#[gpu_epilogue(T = [f32], planar = [f16])]
+fn inverse<T: Real>(entry: Entry<Complex<T>, T>, pole: T) -> T {
+    1.0 / (entry.product.re - pole)
+}
+
+#[test]
+fn products() -> Result<()> {
+    let device = checking_device()?;
+    let (good, bad) = (
+        ones(&device, [3, 3], &[])?,
+        ones(&device, [3, 3], &[([1, 2], NAN)])?,
+    );
+    let (good, bad) = (good.view(), bad.view());
+    let poisoned = || ones(&device, [3, 3], &[([2, 0], INFINITY)]);
+    let run = |alpha, a, b, beta| gemm::<f32>(alpha, a, b, beta, poisoned()?.view_mut());
+    assert_eq!(
+        fault(run(ONE, bad, good, ZERO)),
+        "gemm input a NaN [1, 2, 0]"
+    );
+    assert_eq!(
+        fault(run(ONE, good, bad.adjoint(), ZERO)),
+        "gemm input b NaN [2, 1, 0]"
+    );
+    assert_eq!(
+        fault(run(ONE, good, good, ONE)),
+        "gemm input c infinite [2, 0, 0]"
+    );
+    assert_eq!(
+        fault(run(NAN, good, good, ZERO)),
+        "gemm input alpha NaN [0, 0, 0]"
+    );
+    run(ONE, good, good, ZERO)?;
+    run(ZERO, bad, bad, ZERO)?;
+
+    let on_device = |value| Buffer::from_slice(&device, &[value]);
+    gemm(
+        &on_device(ZERO)?,
+        bad,
+        bad,
+        &on_device(ZERO)?,
+        poisoned()?.view_mut(),
+    )?;
+    let result = gemm(
+        ONE,
+        good,
+        good,
+        &on_device(INFINITY)?,
+        poisoned()?.view_mut(),
+    );
+    assert_eq!(fault(result), "gemm input beta infinite [0, 0, 0]");
+
+    let huge = ones(&device, [3, 3], &[([1, 1], HUGE)])?;
+    for path in [Path::Native, Path::Modular] {
+        let result =
+            Gemm::new(huge.view(), huge.view())
+                .path(path)
+                .run(ONE, ZERO, poisoned()?.view_mut());
+        assert_eq!(fault(result), "gemm output c infinite [1, 1, 0]");
+    }
+    // No entry of C reads A.
+    let mut empty = ones(&device, [3, 0], &[])?;
+    gemm(ONE, bad, good.submatrix(.., ..0)?, ZERO, empty.view_mut())
+}
+
+#[test]
+fn unmarked_squares_are_not_at_fault() -> Result<()> {
+    let device = checking_device()?;
+    let (a, b) = (
+        ones(&device, [MARK_SIZE + 1, 1], &[])?,
+        ones(&device, [1, 1], &[])?,
+    );
+    let mut c = ones(&device, [MARK_SIZE + 1, 1], &[([MARK_SIZE, 0], NAN)])?;
+    let mut run = |marks: &[u8]| {
+        let marks = Buffer::from_slice(&device, marks)?;
+        Gemm::new(a.view(), b.view())
+            .only(&marks)
+            .run(ONE, ONE, c.view_mut())
+    };
+    run(&[1, 0])?;
+    assert_eq!(fault(run(&[0, 1])), "gemm input c NaN [128, 0, 0]");
+    assert!(matches!(
+        run(&[1]),
+        Err(Error::ShapeMismatch {
+            left: "the marks",
+            ..
+        })
+    ));
+    Ok(())
+}
+
+fn planes(device: &Device, entries: [f32; 4]) -> Result<PlanarMatrix<f16>> {
+    let entries = entries.map(|im| Complex::new(f16::ZERO, f16::from_f32(im)));
+    PlanarMatrix::from_slice(device, &entries, 2, 2, Layout::RowMajor)
+}
+
+#[test]
+fn an_epilogue_answers_only_for_what_it_writes() -> Result<()> {
+    let device = checking_device()?;
+    let (a, half) = (ones(&device, [2, 2], &[])?, planes(&device, [1.0; 4])?);
+    let poisoned = || Matrix::from_slice(&device, &[f32::NAN; 4], 2, 2, Layout::ColMajor);
+    let dense =
+        |pole| Gemm::new(a.view(), a.view()).run_with(inverse::with(pole), poisoned()?.view_mut());
+    dense(0.0)?;
+    assert_eq!(fault(dense(2.0)), "gemm output c infinite [0, 0, 0]");
+    let planar = |pole| {
+        PlanarGemm::new(half.view(), half.view())
+            .run_with(inverse::with(pole), poisoned()?.view_mut())
+    };
+    planar(0.0)?;
+    assert_eq!(
+        fault(planar(-2.0)),
+        "planar::gemm output c infinite [0, 0, 0]"
+    );
+    Ok(())
+}
+
+/// Operands of this size are copied into panels first, by a conversion that is not checked itself.
+#[test]
+fn planar_products() -> Result<()> {
+    let device = checking_device()?;
+    let (good, bad) = (
+        planes(&device, [1.0, 1.0, 1.0, 300.0])?,
+        planes(&device, [1.0, f32::NAN, 1.0, 1.0])?,
+    );
+    let (good, bad) = (good.view(), bad.view());
+    let poisoned = || planes(&device, [1.0, 1.0, f32::NAN, 1.0]);
+    let run = |alpha, a, b, beta| planar::gemm(alpha, a, b, beta, poisoned()?.view_mut());
+    assert_eq!(
+        fault(run(ONE, good, bad, ZERO)),
+        "planar::gemm input b NaN [0, 1, 0]"
+    );
+    assert_eq!(
+        fault(run(ONE, good, good, ONE)),
+        "planar::gemm input c NaN [1, 0, 0]"
+    );
+    assert_eq!(
+        fault(run(ONE, good, good, ZERO)),
+        "planar::gemm output c infinite [1, 1, 0]"
+    );
+    run(ZERO, bad, bad, ZERO)?;
+    let mut single = PlanarMatrix::<f32>::zeros(&device, 2, 2, Layout::ColMajor)?;
+    planar::gemm(ONE, good, good, ZERO, single.view_mut())
+}
+
+#[test]
+fn conversions() -> Result<()> {
+    let device = checking_device()?;
+    let (mut half, mut single) = (
+        planes(&device, [1.0, f32::NAN, 1.0, 1.0])?,
+        ones(&device, [2, 2], &[([1, 0], HUGE)])?,
+    );
+    assert_eq!(
+        fault(planar::convert(&device, half.view(), single.view_mut())),
+        "convert input from NaN [0, 1, 0]"
+    );
+    assert_eq!(
+        fault(planar::convert(&device, single.view(), half.view_mut())),
+        "convert output to infinite [1, 0, 0]"
+    );
+    planar::convert(&device, ones(&device, [2, 2], &[])?.view(), half.view_mut())
+}
+
+#[test]
+fn products_with_vectors() -> Result<()> {
+    let device = checking_device()?;
+    let (good, bad) = (
+        ones(&device, [2, 2], &[([0, 0], HUGE)])?,
+        ones(&device, [2, 2], &[([0, 1], NAN)])?,
+    );
+    let vector = |entries: [Complex32; 2]| Buffer::from_slice(&device, &entries);
+    let run = |alpha, a: &Matrix<_>, x, beta| {
+        gemv::<f32>(alpha, a.view(), &vector(x)?, beta, &mut vector([ONE, NAN])?)
+    };
+    assert_eq!(
+        fault(run(ONE, &bad, [ONE; 2], ZERO)),
+        "gemv input a NaN [0, 1, 0]"
+    );
+    assert_eq!(
+        fault(run(ONE, &good, [ONE, NAN], ZERO)),
+        "gemv input x NaN [1, 0, 0]"
+    );
+    assert_eq!(
+        fault(run(ONE, &good, [ONE; 2], ONE)),
+        "gemv input y NaN [1, 0, 0]"
+    );
+    assert_eq!(
+        fault(run(ONE, &good, [HUGE; 2], ZERO)),
+        "gemv output y infinite [0, 0, 0]"
+    );
+    run(ZERO, &bad, [NAN; 2], ZERO)
+}
+
+#[test]
+fn rank_one_updates() -> Result<()> {
+    let device = checking_device()?;
+    let run = |uplo, alpha: f32, x: [Complex32; 2]| {
+        // The imaginary part of the diagonal is not read.
+        let mut a = ones(&device, [2, 2], &[([1, 0], NAN), ([1, 1], NAN)])?;
+        her(uplo, alpha, &Buffer::from_slice(&device, &x)?, a.view_mut())
+    };
+    run(Uplo::Upper, 1.0, [ONE; 2])?;
+    run(Uplo::Upper, 0.0, [NAN; 2])?;
+    assert_eq!(
+        fault(run(Uplo::Lower, 1.0, [ONE; 2])),
+        "her input a NaN [1, 0, 0]"
+    );
+    assert_eq!(
+        fault(run(Uplo::Upper, 1.0, [ONE, NAN])),
+        "her input x NaN [1, 0, 0]"
+    );
+    assert_eq!(
+        fault(run(Uplo::Upper, 1.0, [ONE, HUGE])),
+        "her output a infinite [1, 1, 0]"
+    );
+    Ok(())
+}
+
+#[test]
+fn updates_with_a_factor_for_each_column() -> Result<()> {
+    let device = checking_device()?;
+    let (x, zeros) = (ones(&device, [2, 3], &[([1, 1], NAN)])?, |at: usize| {
+        Buffer::from_slice(&device, &[0, 1, 2].map(|col| f32::from(col != at)))
+    });
+    let poisoned = || ones(&device, [2, 3], &[([0, 2], NAN)]);
+    let run = |alpha, beta| vector::axpby(&zeros(alpha)?, &x, &zeros(beta)?, &mut poisoned()?);
+    run(1, 2)?;
+    assert_eq!(fault(run(0, 2)), "axpby input x NaN [1, 1, 0]");
+    assert_eq!(fault(run(1, 1)), "axpby input y NaN [0, 2, 0]");
+    let result = vector::axpy(Factor::ratio(1.0, &zeros(2)?), &x, &mut poisoned()?);
+    assert_eq!(fault(result), "axpy input alpha NaN [0, 2, 0]");
+    vector::scal(0.0, &mut poisoned()?)
+}
+
+#[test]
+fn a_transposing_copy_has_its_own_name() -> Result<()> {
+    let device = checking_device()?;
+    let (x, mut y) = (
+        ones(&device, [40, 40], &[([3, 7], NAN)])?,
+        ones(&device, [40, 40], &[([0, 0], NAN)])?,
+    );
+    assert_eq!(
+        fault(vector::copy(x.view().transpose(), &mut y)),
+        "copy input x NaN [7, 3, 0]"
+    );
+    vector::copy(ones(&device, [40, 40], &[])?.view().transpose(), &mut y)
+}
+
+#[test]
+fn reductions() -> Result<()> {
+    let device = checking_device()?;
+    let (huge, bad) = (
+        ones(&device, [2, 2], &[([0, 1], HUGE)])?,
+        ones(&device, [2, 2], &[([1, 0], NAN)])?,
+    );
+    let mut results = Buffer::from_slice(&device, &[NAN; 2])?;
+    assert_eq!(
+        fault(vector::dotu(&huge, &bad, &mut results)),
+        "dotu input y NaN [1, 0, 0]"
+    );
+    assert_eq!(
+        fault(vector::nrm2(&bad, &mut results)),
+        "nrm2 input x NaN [1, 0, 0]"
+    );
+    vector::nrm2(&huge, &mut results)?;
+    assert_eq!(
+        fault(vector::dotc(&huge, &huge, &mut vec![ZERO; 2])),
+        "dotc output result infinite [1, 0, 0]"
+    );
+    Ok(())
+}
