@@ -63,6 +63,14 @@ fn every_form_and_placement() -> Result<()> {
                     back.output()?.view_mut(),
                 )?;
 
+                // Between 16-bit types, a block's tile is larger.
+                let mut narrow = PlanarOperand::<f16>::new(device(), back.image.clone())?;
+                convert(
+                    device(),
+                    planar.input()?.view().conjugate(),
+                    narrow.output()?.view_mut(),
+                )?;
+
                 let (mut expected, mut expected_back) = (blank, back.image.clone());
                 for index in indices(size) {
                     let z = source.image.get(index);
@@ -75,11 +83,9 @@ fn every_form_and_placement() -> Result<()> {
                     &expected.elements,
                     (size, from, to),
                 );
-                assert_same_bits(
-                    &back.download()?.elements,
-                    &expected_back.elements,
-                    (size, from, to),
-                );
+                for found in [back.download()?, narrow.download()?] {
+                    assert_same_bits(&found.elements, &expected_back.elements, (size, from, to));
+                }
             }
         }
     }

@@ -75,6 +75,27 @@ fn offsets_beyond_32_bits() -> Result<()> {
     Ok(())
 }
 
+/// compute-sanitizer would report the portable loop's copy of the last 16 bytes.
+#[test]
+fn a_plane_that_ends_inside_a_chunk_is_not_read_in_place() -> Result<()> {
+    let (device, one) = (Device::auto()?, Complex32::ONE);
+    device.set_workspace_limit(0);
+    let shape = Shape::new(3, 3, Layout::ColMajor).with_leading_dimension(8);
+    let mut c = PlanarMatrix::<f32>::zeros(&device, 3, 3, Layout::ColMajor)?;
+    let mut square = |len: usize| {
+        let plane = Buffer::from_slice(&device, &vec![f16::ONE; len])?;
+        let plane = MatrixRef::new(&plane, shape)?;
+        let a = PlanarRef::new(plane, plane)?;
+        PlanarGemm::new(a, a)
+            .engine(Engine::Mma)
+            .run(one, Complex::ZERO, c.view_mut())?;
+        c.to_vec()
+    };
+    assert_eq!(square(24)?, [Complex::new(0.0, 6.0); 9]);
+    assert!(matches!(square(23), Err(Error::WorkspaceLimit { .. })));
+    Ok(())
+}
+
 #[test]
 fn the_engine_follows_the_card_and_the_shape() -> Result<()> {
     let (hopper, ampere) = (Device::simulator_as(90), Device::simulator_as(80));

@@ -48,7 +48,8 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<(Kernels, TokenStream)> {
                 epilogue: #types,
             ) {
                 let #pattern = epilogue;
-                operands.multiply::<ENGINE, _>(c, true, |entries| entries.map(|entry| #call));
+                let reads = planar_product::Reads { operands: true, output: false };
+                operands.multiply::<ENGINE, _>(c, reads, |entries| entries.map(|entry| #call));
             }
         };
         let added: [GenericParam; 2] = [

@@ -33,6 +33,8 @@ pub mod copy {
 
     /// Starts filling 16 bytes: the first `bytes` of them from `from`, and the rest with zeros.
     ///
+    /// Unless `bytes` is 0, compute-sanitizer wants all 16 to be inside the allocation.
+    ///
     /// # Safety
     /// Both addresses are multiples of 16, and `bytes`, which is at most 16, can be read.
     pub unsafe fn start_padded<T>(to: *mut T, from: *const T, bytes: u32) {

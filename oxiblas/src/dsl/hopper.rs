@@ -31,8 +31,10 @@ pub mod hopper {
         cluster * if tiles < resident { tiles } else { resident }
     }
 
-    /// The rows of tiles that are taken together.
-    const BAND: usize = 8;
+    /// The fewest and the most rows of tiles that are taken together.
+    const BAND: [usize; 2] = [8, 64];
+    /// Between those, a band has this many bytes of A.
+    const BAND_BYTES: usize = 4 << 20;
     /// The boxes that fit in shared memory, leaving 32 KiB to the epilogue.
     const BOXES: usize = 24;
     const CONSUMER_WARPS: usize = 8;
@@ -205,6 +207,7 @@ pub mod hopper {
     #[unchecked]
     unsafe fn for_each_tile<const COLS: usize, const CLUSTER: usize>(
         products: Products,
+        band: usize,
         wanted: impl Fn(Corner) -> bool,
         visit: impl FnMut(Corner),
     ) {
@@ -215,7 +218,7 @@ pub mod hopper {
         for tile in (block::x() / CLUSTER..down * across * products.batches)
             .step_by(grid::size()[0] / CLUSTER)
         {
-            let Corner { batch, row, col } = locate(tile, down, across, BAND);
+            let Corner { batch, row, col } = locate(tile, down, across, band);
             let (top, left) = (row * TILE_ROWS * CLUSTER, col * COLS);
             let mut any = false;
             for below in 0..CLUSTER {
@@ -266,6 +269,28 @@ pub mod hopper {
         wanted: impl Fn(Corner) -> bool,
         finish: impl Fn(&Strip<E::Sum, PLANES, COLS>),
     ) {
+        run_with::<E, PLANES, COLS, CLUSTER>(a, b, products, wanted, |_| (), finish);
+    }
+
+    /// The same, where each warp first calls `prepare` with the corner of the strip that it is about
+    /// to compute. What that prefetches has the time of the products to arrive.
+    ///
+    /// # Safety
+    /// That of [`run`].
+    #[unchecked]
+    pub unsafe fn run_with<
+        E: wgmma::Operand,
+        const PLANES: usize,
+        const COLS: usize,
+        const CLUSTER: usize,
+    >(
+        a: Source<E, PLANES>,
+        b: Source<E, PLANES>,
+        products: Products,
+        wanted: impl Fn(Corner) -> bool,
+        prepare: impl Fn(Corner),
+        finish: impl Fn(&Strip<E::Sum, PLANES, COLS>),
+    ) {
         const {
             assert!(
                 COLS.is_power_of_two() && COLS >= 32 && PLANES * COLS <= 256,
@@ -274,6 +299,12 @@ pub mod hopper {
         };
         let depth = wgmma::BOX_DEPTH / size_of::<E>();
         let steps = products.terms.div_ceil(depth);
+        // With few terms the stores of the output fill the memory bus, which loses time whenever it
+        // turns round to read. In a tall band, the reads come together.
+        const BAND_STEPS: u32 =
+            (BAND_BYTES / (TILE_ROWS * CLUSTER * PLANES * wgmma::BOX_DEPTH)) as u32;
+        let band = ((BAND_STEPS / steps.clamp(1, BAND_STEPS as usize) as u32) as usize)
+            .clamp(BAND[0], BAND[1]);
         if thread::index() == 0 {
             a.maps.map(tma::prefetch);
             b.maps.map(tma::prefetch);
@@ -286,7 +317,7 @@ pub mod hopper {
             wgmma::release_registers::<40>();
             if thread::index() == 0 {
                 let mut ring = ring;
-                for_each_tile::<COLS, CLUSTER>(products, wanted, |corner| {
+                for_each_tile::<COLS, CLUSTER>(products, band, wanted, |corner| {
                     #[unroll(never)]
                     for step in 0..steps {
                         ring.fill(a, b, corner, step * depth);
@@ -301,7 +332,10 @@ pub mod hopper {
         } else {
             wgmma::claim_registers::<232>();
             let mut ring = ring;
-            for_each_tile::<COLS, CLUSTER>(products, wanted, |corner| {
+            for_each_tile::<COLS, CLUSTER>(products, band, wanted, |corner| {
+                let row = corner.row + 16 * (warp::index() - wgmma::THREADS / warp::SIZE);
+                let corner = Corner { row, ..corner };
+                prepare(corner);
                 let sums: [[[E::Sum; 4]; COLS / 8]; PLANES];
                 specialise(a.along_k, |a_along_k| {
                     specialise(b.along_k, |b_along_k| {
@@ -320,11 +354,7 @@ pub mod hopper {
                     sums[PLANES - 1] =
                         sums[PLANES - 1].map(|fragment| fragment.map(|sum| zero - sum));
                 }
-                let row = corner.row + 16 * (warp::index() - wgmma::THREADS / warp::SIZE);
-                finish(&Strip {
-                    corner: Corner { row, ..corner },
-                    sums,
-                });
+                finish(&Strip { corner, sums });
             });
         }
     }

@@ -32,6 +32,8 @@ pub mod pipeline {
     /// skipped unless it is `wanted`. Whole warps call `finish` for each strip of the other tiles,
     /// and it is compiled once.
     ///
+    /// compute-sanitizer reports a plane whose allocation ends inside its last 16 bytes.
+    ///
     /// # Safety
     /// - A has at least the rows, terms and batches of `products`, and B the terms, columns and
     ///   batches. Nothing writes them meanwhile.

@@ -231,13 +231,19 @@ impl<'a, T: Pod> PlanarRef<'a, T> {
         self.planes.iter().all(repeats)
     }
 
-    /// Whether every contiguous line is known to start at a multiple of `bytes`. A list's are not.
-    pub(crate) fn is_aligned_to(&self, bytes: usize) -> bool {
+    /// Whether every contiguous line is known to start at a multiple of `bytes`, and the allocation
+    /// to reach such a multiple after the last. A list's are not.
+    pub(crate) fn lies_in_chunks_of(&self, bytes: usize) -> bool {
         self.planes.iter().all(|MatrixRef { view, .. }| {
             let strides = view.shape.leading_dimension | view.shape.batch_stride;
+            let has_room = |span: usize| {
+                let end = view.place.base + (span * size_of::<T>()).next_multiple_of(bytes) as u64;
+                end <= view.block.address() + view.block.bytes() as u64
+            };
             view.place.table == 0
                 && view.place.base.is_multiple_of(bytes as u64)
                 && strides.is_multiple_of(bytes / size_of::<T>())
+                && view.shape.span().is_ok_and(has_room)
         })
     }
 

@@ -56,8 +56,15 @@ pub mod join {
         fetch(residues, count, 0, &mut stages[0]);
 
         let weights: &mut [Weights; MOST] = shared::alloc();
+        let row_exponents: &mut [i32; TILE[0]] = shared::alloc();
+        let modulus: &mut (Limbs, f64) = shared::alloc();
         if thread::x() < MOST {
             weights[thread::x()] = basis.weights[thread::x()];
+        } else if thread::x() == warp::SIZE {
+            *modulus = (basis.product, basis.reciprocal);
+        } else if thread::x() >= THREADS - TILE[0] {
+            let row = thread::x() - (THREADS - TILE[0]);
+            row_exponents[row] = findings.exponent(frame.row(batch, top + row));
         }
         // The order in which `store_residues` leaves a chunk.
         let (word, seat, chunk) = (thread::x() % 4, thread::x() / 4 % 32, thread::x() / 128);
@@ -75,7 +82,7 @@ pub mod join {
         #[unroll(never)]
         for step in 0..TILE[0] / STEP {
             let row = first_row + step * STEP;
-            let row_exponent = findings.exponent(frame.row(batch, row));
+            let row_exponent = row_exponents[row - top];
             copy::wait::<0>();
             // This step's words have arrived, and every lane is done with the last one's.
             warp::sync();
@@ -86,7 +93,7 @@ pub mod join {
             let room = if row < output.rows() { cols_left } else { 0 };
             for i in 0..ENTRIES {
                 let unscale = two_to(-row_exponent - col_exponents[i] - SUM_EXPONENT);
-                let [re, im] = sums[i].map(|limbs| (centre(limbs, basis) * unscale) as T);
+                let [re, im] = sums[i].map(|limbs| (centre(limbs, *modulus) * unscale) as T);
                 let col = first_col + COLS[i];
                 let position = if frame.transposed {
                     [col, row, batch]
@@ -162,14 +169,13 @@ pub mod join {
     }
 
     /// The sum of `limbs` less the nearest multiple of P, rounded.
-    fn centre<const LIMBS: usize>(limbs: [f64; LIMBS], basis: &Basis) -> f64 {
+    fn centre<const LIMBS: usize>(limbs: [f64; LIMBS], (product, reciprocal): (Limbs, f64)) -> f64 {
         /// Adding and subtracting it rounds to an integer.
         const ROUNDER: f64 = 1.5 * two_to(52);
         // The scales keep the result 0.1% away from ±P / 2, so a rough quotient will do.
         let rough = limbs[LIMBS - 1] + limbs[LIMBS - 2];
-        let quotient = rough.mul_add(basis.reciprocal, ROUNDER) - ROUNDER;
-        let rest: [f64; LIMBS] =
-            array::from_fn(|l| (-quotient).mul_add(basis.product[l], limbs[l]));
+        let quotient = rough.mul_add(reciprocal, ROUNDER) - ROUNDER;
+        let rest: [f64; LIMBS] = array::from_fn(|l| (-quotient).mul_add(product[l], limbs[l]));
         let (top, next) = (rest[LIMBS - 1], rest[LIMBS - 2]);
         let high = top + next;
         // What that addition lost goes in with the lowest limb.

@@ -98,13 +98,23 @@ pub mod lines {
             }
         }
 
+        /// The line without its first `count` terms.
+        pub fn after(self, count: usize) -> Self {
+            Self {
+                // SAFETY: nothing is read from there unless the line has more terms.
+                start: unsafe { self.start.offset(count as isize * self.stride) },
+                terms: self.terms.saturating_sub(count),
+                ..self
+            }
+        }
+
         /// Terms that are `step` apart. A sum allows any order, and every line is given the same.
-        pub fn run(self, first: usize, step: usize) -> [Complex<T>; RUN] {
-            let left = self.terms.saturating_sub(first).min(RUN * step) as u32;
+        pub fn run(self, step: usize) -> [Complex<T>; RUN] {
+            let left = self.terms.min(RUN * step) as u32;
             let mut entries = [Complex::<T>::ZERO; RUN];
             // SAFETY: only the terms that the line has are read.
             unsafe {
-                let mut from = self.start.offset(first as isize * self.stride);
+                let mut from = self.start;
                 for index in 0..RUN {
                     if ((index * step) as u32) < left {
                         entries[index] = *from;

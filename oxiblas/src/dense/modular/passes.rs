@@ -101,7 +101,7 @@ impl<T: Real> Passes<'_, T> {
             stream.workspace::<i8>(panels.operand_bytes())
         })?;
 
-        let survey = modular_survey::variant::<T>(size_of::<T>() == 4 && stream.card().sm >= 90)?;
+        let survey = modular_survey::variant::<T>(main_loop.starts_early())?;
         let reaches = constants::reaches::<T>(terms);
         for panel in panels.outputs() {
             let grid = Grid::blocks([(panel.rows + panel.cols) / GROUP, 1, panel.batches]);

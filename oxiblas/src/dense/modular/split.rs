@@ -36,7 +36,7 @@ mod share {
         } else {
             (fast, slow)
         };
-        let entries = band.reader(line, true).run(start + run, RUNS);
+        let entries = band.reader(line, true).after(start + run).run(RUNS);
         if band.is_along_terms() {
             return entries;
         }

@@ -19,7 +19,18 @@ mod sweep {
     /// Magnitudes are clipped at this, to fit a signed byte.
     const LARGEST: u32 = 127;
 
-    /// The reciprocal of the unit of a line's magnitudes, or 0 if no nonzero part was seen.
+    /// The places along a line at which it is sampled.
+    const PLACES: usize = 4;
+
+    /// One slot's part of the sample of a line of `terms`.
+    pub fn sample<T: Real>(reader: Reader<T>, terms: usize, slot: usize) -> [Complex<T>; PLACES] {
+        // A 64-bit division would be a call, which waits for every load in flight.
+        let spacing =
+            terms.saturating_sub(SLOTS).min(u32::MAX as usize) as u32 / (PLACES as u32 - 1);
+        array::from_fn(|place| reader.get(place * spacing as usize + slot))
+    }
+
+    /// For each line, the reciprocal of the unit of its magnitudes, or 0 if no nonzero part was seen.
     ///
     /// Any unit gives true lower bounds, so a sample does, and the line need be read only once. The
     /// typical size is the square of the mean root: one outlier would move the plain mean so far
@@ -28,11 +39,11 @@ mod sweep {
     /// # Safety
     /// All threads of the block call this together, each with its own `line` and `slot`.
     #[unchecked]
-    pub unsafe fn sample<T: Real>(reader: Reader<T>, terms: usize, line: usize, slot: usize) -> T {
-        const PLACES: usize = 4;
-        let spacing = terms.saturating_sub(SLOTS) / (PLACES - 1);
-        let entries: [Complex<T>; PLACES] =
-            array::from_fn(|place| reader.get(place * spacing + slot));
+    pub unsafe fn units<T: Real>(
+        entries: [Complex<T>; PLACES],
+        line: usize,
+        slot: usize,
+    ) -> &[T; GROUP] {
         // The sum of the roots, and their count.
         let mut sums: [T; 2] = [0.0; 2];
         for entry in entries {
@@ -56,7 +67,7 @@ mod sweep {
             found[warp::index()] = (TYPICAL_IN_UNITS as T * per_root * per_root).min(T::MAX);
         }
         block::sync();
-        found[line]
+        found
     }
 
     /// Stores the magnitudes for M_re at `to`, and those for M_im a `plane` further, rounded down.
@@ -79,7 +90,7 @@ mod sweep {
         // The turns shift after each row of slots, so that no common pattern of zeros follows them.
         let parts: [(u32, u32); RUN] = array::from_fn(|index| {
             let (re, im) = (magnitude(entries[index].re), magnitude(entries[index].im));
-            if (slot + index) % 2 == 0 {
+            if (slot % 2 == 0) == (index % 2 == 0) {
                 (re, im)
             } else {
                 (im, re)
@@ -95,7 +106,7 @@ mod sweep {
     /// The tally of line `lane % GROUP` in each lane of the first warp.
     ///
     /// # Safety
-    /// That of [`sample`].
+    /// That of [`units`].
     #[unchecked]
     pub unsafe fn gather_tallies<T: Real>(own: Tally<T>, line: usize, slot: usize) -> Tally<T> {
         let tallies: &mut [[Tally<T>; GROUP + 1]; SLOTS] = shared::alloc();
@@ -125,14 +136,15 @@ mod sweep {
 /// the panel's groups along x and its batches along z. `lines` and `groups` are for the whole frame.
 #[gpu_kernel(
     T = [f32, f64],
-    SM90 = [false, true],
-    only = !SM90 || size_of::<T>() == 4,
+    EARLY = [false, true],
+    early_start = EARLY,
     threads = GROUP * SLOTS,
-    min_blocks = if size_of::<T>() == 8 { 2 } else { 3 + SM90 as usize },
+    // Only from sm_90 on does it fit the registers of a fourth block without spilling.
+    min_blocks = if size_of::<T>() == 8 { 2 } else { 3 + EARLY as usize },
     uses(lines, records, sweep, tally),
 )]
 #[unchecked]
-pub unsafe fn modular_survey<T: Real, const SM90: bool>(
+pub unsafe fn modular_survey<T: Real, const EARLY: bool>(
     [a, b]: [MatrixRef<Complex<T>>; 2],
     alpha: Scalar<Complex<T>>,
     frame: Frame,
@@ -143,10 +155,6 @@ pub unsafe fn modular_survey<T: Real, const SM90: bool>(
     verdict: &mut [Verdict],
     planes: &mut [i8],
 ) {
-    if SM90 {
-        // Only there does the kernel fit the registers of a fourth block without spilling.
-        ptx!("// For sm_90 and later.", sm_90);
-    }
     let band = Band::at(a, b, frame, panel, block::x() * GROUP);
     // A slot has the same terms in either layout, so the sums do too.
     let (line, slot) = match band.is_along_terms() {
@@ -154,34 +162,35 @@ pub unsafe fn modular_survey<T: Real, const SM90: bool>(
         false => (thread::x() % GROUP, thread::x() / GROUP),
     };
     let wanted = alpha.get() != Complex::ZERO;
-    let reader = band.reader(line, wanted);
+    let mut reader = band.reader(line, wanted);
 
+    let sample = sample(reader, a.cols(), slot);
+    reader = reader.after(slot);
     // Each run is asked for a turn before it is needed.
-    let mut next = reader.run(slot, SLOTS);
-    let per_unit = sample(reader, a.cols(), line, slot);
-    let to = planes
+    let mut next = reader.run(SLOTS);
+    let units = units(sample, line, slot);
+    let per_unit = units[line];
+    let mut to = planes
         .as_mut_ptr()
         .add(band.place + line * panel.terms + slot * RUN);
     let mut tally = Tally::<T>::EMPTY;
-    for start in (0..panel.terms).step_by(SWEEP) {
+    for _ in 0..(panel.terms / SWEEP) as u32 {
         let entries = next;
-        next = reader.run(start + SWEEP + slot, SLOTS);
+        reader = reader.after(SWEEP);
+        next = reader.run(SLOTS);
         for entry in entries {
             tally.include(entry);
         }
         store_magnitudes(
-            to.add(start),
+            to,
             panel.operand_bytes(),
             entries,
             per_unit,
             (slot, band.are_columns),
         );
+        to = to.add(SWEEP);
     }
 
-    let units: &mut [T; GROUP] = shared::alloc();
-    if slot == 0 {
-        units[line] = per_unit;
-    }
     let tally = gather_tallies(tally, line, slot);
     if warp::index() == 0 {
         let (line, per_unit) = (warp::lane() % GROUP, units[warp::lane() % GROUP] as f64);

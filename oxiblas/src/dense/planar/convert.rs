@@ -2,8 +2,9 @@
 
 use bytemuck::Pod;
 
-use super::convert_kernel::conversion::{THREADS, TILE, TRANSPOSING_WIDTH, TURNS, Walk};
+use super::convert_kernel::conversion::{THREADS, TRANSPOSING_WIDTH, Walk, turns};
 use super::convert_kernel::convert as kernel;
+use super::panels::pieces;
 use crate::launch::Launch;
 use crate::memory::planar::{Optional, optional_planes};
 use crate::numerics::{self, Argument};
@@ -135,20 +136,24 @@ fn launch<S: Part, D: Part>(
         return Ok(());
     }
 
-    let walk = plan(from_shapes, to_shapes, conjugates);
-    let mut launch = Launch::new(kernel::variant::<S, D>()?.kernel(), stream);
-    launch.arg(&Optional(from.as_ref()));
-    launch.arg(&optional_planes(from_planes.as_ref()));
-    launch.arg(&Optional(to.as_ref()));
-    launch.arg(&optional_planes(to_planes.as_ref()));
-    launch.arg(&walk);
-    let blocks = [
-        walk.length.div_ceil(1 << walk.width_log2),
-        (walk.lines.div_ceil(TILE >> walk.width_log2)).min(Grid::LIMIT[1] as usize),
-        walk.batches.min(Grid::LIMIT[2] as usize),
-    ];
-    // SAFETY: the walk covers exactly the entries of both views.
-    unsafe { launch.submit(Grid::blocks(blocks)) }
+    let walk = plan(from_shapes, to_shapes, conjugates, turns::<S, D>());
+    let height = (THREADS * turns::<S, D>()) >> walk.width_log2;
+    let kernel = kernel::variant::<S, D>()?.kernel();
+    let along = walk.length.div_ceil(1 << walk.width_log2);
+    for batches in pieces(walk.batches, Grid::LIMIT[2] as usize) {
+        for tiles in pieces(walk.lines.div_ceil(height), Grid::LIMIT[1] as usize) {
+            let mut launch = Launch::new(kernel, stream);
+            launch.arg(&Optional(from.as_ref()));
+            launch.arg(&optional_planes(from_planes.as_ref()));
+            launch.arg(&Optional(to.as_ref()));
+            launch.arg(&optional_planes(to_planes.as_ref()));
+            launch.arg(&walk);
+            launch.arg(&[tiles.start, batches.start]);
+            // SAFETY: the walk covers exactly the entries of both views, and has these tiles.
+            unsafe { launch.submit(Grid::blocks([along, tiles.len(), batches.len()]))? };
+        }
+    }
+    Ok(())
 }
 
 fn shapes<T: Pod>(matrix: PlanarRef<'_, T>) -> [Shape; 2] {
@@ -156,7 +161,7 @@ fn shapes<T: Pod>(matrix: PlanarRef<'_, T>) -> [Shape; 2] {
 }
 
 /// The walk with the longest lines and the fewest batches, given the shape of each plane.
-fn plan(from: [Shape; 2], to: [Shape; 2], conjugates: bool) -> Walk {
+fn plan(from: [Shape; 2], to: [Shape; 2], conjugates: bool, turns: usize) -> Walk {
     let (mut length, mut lines) = match to[0].layout {
         Layout::ColMajor => (to[0].rows, to[0].cols),
         Layout::RowMajor => (to[0].cols, to[0].rows),
@@ -174,8 +179,8 @@ fn plan(from: [Shape; 2], to: [Shape; 2], conjugates: bool) -> Walk {
     let width = match transposes {
         true => TRANSPOSING_WIDTH,
         // With enough lines, narrow tiles leave less of the last one of each line empty.
-        false if lines >= TURNS || length <= THREADS => length.min(THREADS).next_power_of_two(),
-        false => TILE,
+        false if lines >= turns || length <= THREADS => length.min(THREADS).next_power_of_two(),
+        false => THREADS * turns,
     };
     Walk {
         length,

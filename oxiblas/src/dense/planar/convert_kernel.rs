@@ -7,12 +7,17 @@ use crate::{Complex, MatrixMut, MatrixRef, bf16, f16, gpu_kernel, gpu_module};
 #[gpu_module]
 pub mod conversion {
     pub const THREADS: usize = 256;
-    /// The entries that each thread has in flight.
-    pub const TURNS: usize = 8;
-    /// The entries of a block's tile.
-    pub const TILE: usize = THREADS * TURNS;
     /// The width of a tile that changes layout.
     pub const TRANSPOSING_WIDTH: usize = 64;
+
+    /// The entries that each thread has in flight: more where they are small.
+    pub const fn turns<S, D>() -> usize {
+        if size_of::<S>() + size_of::<D>() == 4 {
+            16
+        } else {
+            8
+        }
+    }
 
     /// The entries, as *lines* that are contiguous in the output.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +27,7 @@ pub mod conversion {
         pub batches: usize,
         /// The elements from one contiguous line to the next, in the input and in the output.
         pub pitches: [usize; 2],
-        /// A tile has two to this power entries of each of its lines: `TILE`, or at most `THREADS`.
+        /// A tile has two to this power entries of each of its lines: all, or at most `THREADS`.
         pub width_log2: u32,
         /// Whether the input is contiguous across the lines instead.
         pub transposes: bool,
@@ -31,14 +36,14 @@ pub mod conversion {
 
     /// A thread's entries of one tile. They are evenly spaced in memory.
     #[device_only]
-    pub struct Turns {
+    pub struct Turns<const TURNS: usize> {
         first: usize,
         step: usize,
         /// How many exist. It may be more than `TURNS`, or negative.
         count: i32,
     }
 
-    impl Turns {
+    impl<const TURNS: usize> Turns<TURNS> {
         /// `corner` and `size` give the contiguous axis first.
         pub fn new(corner: [usize; 2], size: [u32; 2], width_log2: u32, pitch: usize) -> Self {
             let thread = thread::x() as u32;
@@ -128,7 +133,8 @@ pub mod conversion {
 
 /// Copies one of `from` and `from_planes` to one of `to` and `to_planes`. The others have no batches.
 ///
-/// Entries move one by one, which is fast enough and needs no alignment.
+/// Entries move one by one, which is fast enough and needs no alignment. The grid has a block for
+/// each tile along x, and along y and z for those of the lines and the batches from `first` on.
 #[gpu_kernel(
     S = [f16, bf16, f32, f64],
     D = [f16, bf16, f32, f64],
@@ -143,54 +149,53 @@ pub unsafe fn convert<S, D>(
     to: MatrixMut<Complex<D>>,
     to_planes: [MatrixMut<D>; 2],
     walk: Walk,
+    first: [usize; 2],
 ) {
+    const TURNS: usize = turns::<S, D>();
+    const TILE: usize = THREADS * TURNS;
     const HEIGHT: usize = TILE / TRANSPOSING_WIDTH;
     let (width, height) = (1usize << walk.width_log2, TILE >> walk.width_log2);
-    for batch in (block::z()..walk.batches).step_by(grid::size()[2]) {
-        for line in (block::y() * height..walk.lines).step_by(grid::size()[1] * height) {
-            let start = block::x() * width;
-            let left = [walk.length - start, walk.lines - line].map(|left| left.min(TILE) as u32);
-            let [from_pitch, to_pitch] = walk.pitches;
-            let reads = match walk.transposes {
-                true => Turns::new(
-                    [line, start],
-                    [left[1], left[0]],
-                    HEIGHT.ilog2(),
-                    from_pitch,
-                ),
-                false => Turns::new([start, line], left, walk.width_log2, from_pitch),
-            };
-            let entries = if from.batches() > 0 {
-                reads.load(from.batch_ptr(batch))
-            } else {
-                let [re, im] = from_planes.map(|plane| reads.load(plane.batch_ptr(batch)));
-                array::from_fn(|turn| Complex::new(re[turn], im[turn]))
-            };
-            let mut entries = entries.map(|z| {
-                let z = Complex::new(z.re.widen(), z.im.widen()).conj_if(walk.conjugates);
-                Complex::new(D::nearest(z.re), D::nearest(z.im))
-            });
+    let (line, batch) = ((first[0] + block::y()) * height, first[1] + block::z());
+    let start = block::x() * width;
+    let left = [walk.length - start, walk.lines - line].map(|left| left.min(TILE) as u32);
+    let [from_pitch, to_pitch] = walk.pitches;
+    let reads = match walk.transposes {
+        true => Turns::<TURNS>::new(
+            [line, start],
+            [left[1], left[0]],
+            HEIGHT.ilog2(),
+            from_pitch,
+        ),
+        false => Turns::<TURNS>::new([start, line], left, walk.width_log2, from_pitch),
+    };
+    let entries = if from.batches() > 0 {
+        reads.load(from.batch_ptr(batch))
+    } else {
+        let [re, im] = from_planes.map(|plane| reads.load(plane.batch_ptr(batch)));
+        array::from_fn(|turn| Complex::new(re[turn], im[turn]))
+    };
+    let mut entries = entries.map(|z| {
+        let z = Complex::new(z.re.widen(), z.im.widen()).conj_if(walk.conjugates);
+        Complex::new(D::nearest(z.re), D::nearest(z.im))
+    });
 
-            if walk.transposes {
-                let tile: &mut [[Complex<D>; HEIGHT + 1]; TRANSPOSING_WIDTH] = shared::alloc();
-                let index = |turn: usize| thread::x() + turn * THREADS;
-                for turn in 0..TURNS {
-                    tile[index(turn) / HEIGHT][index(turn) % HEIGHT] = entries[turn];
-                }
-                block::sync();
-                entries = array::from_fn(|turn| {
-                    tile[index(turn) % TRANSPOSING_WIDTH][index(turn) / TRANSPOSING_WIDTH]
-                });
-                block::sync();
-            }
-
-            let writes = Turns::new([start, line], left, walk.width_log2, to_pitch);
-            if to.batches() > 0 {
-                writes.store(to.batch_ptr(batch), entries);
-            } else {
-                writes.store(to_planes[0].batch_ptr(batch), entries.map(|z| z.re));
-                writes.store(to_planes[1].batch_ptr(batch), entries.map(|z| z.im));
-            }
+    if walk.transposes {
+        let tile: &mut [[Complex<D>; HEIGHT + 1]; TRANSPOSING_WIDTH] = shared::alloc();
+        let index = |turn: usize| thread::x() + turn * THREADS;
+        for turn in 0..TURNS {
+            tile[index(turn) / HEIGHT][index(turn) % HEIGHT] = entries[turn];
         }
+        block::sync();
+        entries = array::from_fn(|turn| {
+            tile[index(turn) % TRANSPOSING_WIDTH][index(turn) / TRANSPOSING_WIDTH]
+        });
+    }
+
+    let writes = Turns::<TURNS>::new([start, line], left, walk.width_log2, to_pitch);
+    if to.batches() > 0 {
+        writes.store(to.batch_ptr(batch), entries);
+    } else {
+        writes.store(to_planes[0].batch_ptr(batch), entries.map(|z| z.re));
+        writes.store(to_planes[1].batch_ptr(batch), entries.map(|z| z.im));
     }
 }

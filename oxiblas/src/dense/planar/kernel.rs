@@ -15,12 +15,12 @@ mod scaled {
     ) {
         let [alpha, beta] = scalars.map(|scalar| scalar.get());
         let has_terms = alpha != Complex::ZERO && operands.products.terms > 0;
-        operands.multiply::<ENGINE, _>(c, has_terms, |entries| {
-            let old = || {
-                entries.prefetch_strip();
-                entries.old()
-            };
-            scale_and_add_all(entries.sums, old, has_terms, alpha, beta)
+        let reads = Reads {
+            operands: has_terms,
+            output: beta != Complex::ZERO,
+        };
+        operands.multiply::<ENGINE, _>(c, reads, |entries| {
+            scale_and_add_all(entries.sums, || entries.old(), has_terms, alpha, beta)
         });
     }
 }

@@ -34,8 +34,6 @@ pub mod output {
         wide: bool,
         /// How many of them the output has.
         count: u32,
-        /// In the first slab of a whole strip, the strip's columns, and otherwise 0.
-        cols_ahead: u32,
         first: Corner,
         /// The addresses of the matrix's planes, and the elements from there to the first entry.
         planes: [usize; 2],
@@ -48,30 +46,6 @@ pub mod output {
         pub fn old(self) -> [O; HEIGHT] {
             // SAFETY: `Output::write` hands out only entries that are this lane's.
             unsafe { O::load_entries(self) }
-        }
-
-        /// Starts bringing the old values of the whole strip into the L2 cache. With so few warps,
-        /// each slab would otherwise wait for memory in turn.
-        pub fn prefetch_strip(self) {
-            let bytes = if self.output.single[0].batches() > 0 {
-                4
-            } else {
-                2
-            };
-            // A lane takes one row of one plane.
-            let (plane, row) = (warp::lane() / (2 * HEIGHT), warp::lane() % (2 * HEIGHT));
-            let own = warp::lane() / 8 * self.output.pitch + warp::lane() % 8 * RUN;
-            let start = if plane == 0 {
-                self.planes[0]
-            } else {
-                self.planes[1]
-            };
-            let first = start + (self.offset - own + row * self.output.pitch) * bytes;
-            for step in 0..self.cols_ahead * bytes as u32 / 128 {
-                let address = first + 128 * step as usize;
-                // SAFETY: it only warms a cache, with entries of the output.
-                unsafe { ptx!("prefetch.global.L2 [{address}];") }
-            }
         }
 
         /// `epilogue` of each entry that exists. The loads of old values are dropped if it uses none.
@@ -135,8 +109,8 @@ pub mod output {
             if PLANES == 2 && self.wide {
                 for plane in 0..PLANES {
                     for run in 0..2 {
-                        *self.address::<T, [T; RUN]>(plane, run * HEIGHT / 2) =
-                            array::from_fn(|i| values[plane][run * RUN + i]);
+                        let to = self.address::<T, [T; RUN]>(plane, run * HEIGHT / 2);
+                        store_once(to, array::from_fn(|i| values[plane][run * RUN + i]));
                     }
                 }
             } else {
@@ -208,6 +182,39 @@ pub mod output {
             }
         }
 
+        /// Starts bringing the old values of the strip at `corner` into the L2 cache. With so few
+        /// warps, each slab would otherwise wait for memory in turn.
+        ///
+        /// # Safety
+        /// The output has the entries of `products` from its origin on.
+        pub unsafe fn prefetch<const COLS: usize>(self, corner: Corner, products: Products) {
+            let (planes, _) = self.planes(self.origin.batch + corner.batch);
+            // A lane takes one row of one plane, or half a row of a plain matrix.
+            let (half, row) = (
+                warp::lane() / (2 * HEIGHT),
+                corner.row + warp::lane() % (2 * HEIGHT),
+            );
+            let (bytes, col, width) = if self.single[0].batches() > 0 {
+                (4, corner.col, COLS)
+            } else if self.half[0].batches() > 0 {
+                (2, corner.col, COLS)
+            } else {
+                (size_of::<O>(), corner.col + half * COLS / 2, COLS / 2)
+            };
+            let start = if half == 0 { planes[0] } else { planes[1] };
+            let first =
+                start + ((self.origin.row + row) * self.pitch + self.origin.col + col) * bytes;
+            let cols = if row < products.rows {
+                products.cols.saturating_sub(col).min(width)
+            } else {
+                0
+            };
+            #[unroll(never)]
+            for address in (first..first + cols * bytes).step_by(128) {
+                ptx!("prefetch.global.L2 [{address}];");
+            }
+        }
+
         /// Stores what `finish` makes of each lane's entries of a strip of `products`.
         ///
         /// # Safety
@@ -222,6 +229,7 @@ pub mod output {
         ) {
             const { assert!(COLS % warp::SIZE == 0) };
             const SLABS: usize = 2 * COLS / warp::SIZE;
+            const ACROSS: u32 = SLABS as u32 / 2;
             let slabs: &mut [[Slab; 2]; WARPS] = shared::alloc();
             let (slab, lane) = (&mut slabs[warp::index() % WARPS], warp::lane());
             let Corner { batch, row, col } = strip.corner;
@@ -247,13 +255,15 @@ pub mod output {
                     warp::sync();
                     let [re, im] = [0, 1].map(|plane| read(&slab[plane], i, j, wide));
                     warp::sync();
-                    let (down, across) = (index % 2 * HEIGHT as u32, index / 2 * warp::SIZE as u32);
+                    let (down, across) = (
+                        index / ACROSS * HEIGHT as u32,
+                        index % ACROSS * warp::SIZE as u32,
+                    );
                     if wide || down < rows && across + (j as u32) < cols {
                         let entries = Entries {
                             sums: array::from_fn(|i| Complex::new(re[i], im[i])),
                             wide,
                             count: if wide { HEIGHT as u32 } else { rows - down },
-                            cols_ahead: if wide && index == 0 { COLS as u32 } else { 0 },
                             first: Corner {
                                 batch,
                                 row: row + i + down as usize,
@@ -277,6 +287,13 @@ pub mod output {
         }
     }
 
+    /// Stores a run as the first to leave the L2 cache, so that the operands stay there.
+    unsafe fn store_once<T>(to: *mut [T; RUN], run: [T; RUN]) {
+        const WORDS: usize = size_of::<[T; RUN]>() / 4;
+        let words: [u32; WORDS] = transmute(run);
+        ptx!("st.global.cs.v{WORDS}.b32 {to:global}, {words};");
+    }
+
     /// A lane's entries of one plane, from row `i` and column `j` on.
     #[unchecked]
     unsafe fn read(plane: &Slab, i: usize, j: usize, wide: bool) -> [f32; HEIGHT] {
@@ -289,7 +306,7 @@ pub mod output {
         }
     }
 
-    /// Copies the `index`th slab of a strip, counting down and then across, to shared memory.
+    /// Copies the `index`th slab of a strip, counting across and then down, to shared memory.
     ///
     /// Registers cannot be indexed at run time, so this searches the `count` slabs from `first` on.
     #[unchecked]
@@ -301,11 +318,12 @@ pub mod output {
     ) {
         let middle = first + count / 2;
         if count == 1 {
+            let (down, across) = (first / (COLS / warp::SIZE), first % (COLS / warp::SIZE));
             for plane in 0..2 {
                 for (square, to) in slab[plane].iter_mut().enumerate() {
-                    let sums = strip.sums[plane][first / 2 * warp::SIZE / 8 + square];
+                    let sums = strip.sums[plane][across * warp::SIZE / 8 + square];
                     let pairs = to.as_mut_ptr() as *mut [f32; 2];
-                    *pairs.add(warp::lane()) = [sums[first % 2 * 2], sums[first % 2 * 2 + 1]];
+                    *pairs.add(warp::lane()) = [sums[2 * down], sums[2 * down + 1]];
                 }
             }
         } else if index < middle as u32 {

@@ -22,7 +22,8 @@ pub struct Lines<'a, E: Half> {
 impl<'a, E: Half> Lines<'a, E> {
     pub fn new(matrix: PlanarRef<'a, E>, engine: Engine) -> Self {
         let in_place = match engine {
-            Engine::Mma => matrix.cols() == 0 || matrix.is_aligned_to(ALIGNMENT),
+            // compute-sanitizer takes a partial copy at the end of a buffer for a whole one.
+            Engine::Mma => matrix.cols() == 0 || matrix.lies_in_chunks_of(ALIGNMENT),
             Engine::WgmmaLarge | Engine::WgmmaSmall | Engine::WgmmaNarrow => {
                 // Both planes are read with one batch coordinate.
                 let [re, im] = matrix.planes().map(|plane| plane.shape().batch_stride == 0);

@@ -4,7 +4,7 @@ use crate::dsl::{hopper, pipeline, strip};
 /// The bodies of the planar product's kernels, round any epilogue.
 ///
 /// Each sets entries of `c` to what `finish` makes of those of A·B, which are zeros unless it
-/// `reads_operands`.
+/// reads the operands.
 #[crate::gpu_module(uses(hopper, output, pipeline, strip))]
 pub mod planar_product {
     use crate::dsl::{hopper, pipeline};
@@ -62,6 +62,14 @@ pub mod planar_product {
     #[device_only]
     pub type Destination<E, O> = Output<E, O>;
 
+    /// What a product reads.
+    #[device_only]
+    pub struct Reads {
+        pub operands: bool,
+        /// Whether the old output is known to be needed, and so worth prefetching.
+        pub output: bool,
+    }
+
     /// The planes of A and of B, and whether each is conjugated.
     #[device_only]
     pub struct Views<E> {
@@ -77,10 +85,10 @@ pub mod planar_product {
         pub unsafe fn multiply<const ENGINE: Engine, O>(
             self,
             c: Output<E, O>,
-            reads_operands: bool,
+            reads: Reads,
             finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
-            let products = terms_if(reads_operands, self.products);
+            let products = terms_if(reads.operands, self.products);
             pipeline::run::<E, 2>(
                 self.a,
                 self.b,
@@ -88,6 +96,9 @@ pub mod planar_product {
                 self.conjugate,
                 |_| true,
                 |strip| {
+                    if reads.output {
+                        c.prefetch::<{ pipeline::STRIP_COLS }>(strip.corner, products);
+                    }
                     c.write::<{ pipeline::STRIP_COLS }, { pipeline::THREADS / warp::SIZE }>(
                         strip, products, finish,
                     )
@@ -110,15 +121,20 @@ pub mod planar_product {
         pub unsafe fn multiply<const ENGINE: Engine, O>(
             self,
             c: Output<E, O>,
-            reads_operands: bool,
+            reads: Reads,
             finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
-            let products = terms_if(reads_operands, self.products);
-            hopper::run::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(
+            let products = terms_if(reads.operands, self.products);
+            hopper::run_with::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(
                 self.a,
                 self.b,
                 products,
                 |_| true,
+                |corner| {
+                    if reads.output {
+                        c.prefetch::<{ ENGINE.cols() }>(corner, products);
+                    }
+                },
                 |strip| {
                     c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(
                         strip, products, finish,
