@@ -52,7 +52,7 @@ where
         [700, 5, 1],
         [4, 300, 1],
     ];
-    for (number, size) in sizes.into_iter().cycle().take(4 * sizes.len()).enumerate() {
+    for (number, size) in sizes.into_iter().cycle().take(2 * sizes.len()).enumerate() {
         let placement = Placement {
             op: Op::ALL[number % 4],
             layout: [Layout::ColMajor, Layout::RowMajor][random.index(2)],

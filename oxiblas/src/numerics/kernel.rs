@@ -48,7 +48,7 @@ pub mod region {
 
 /// Tallies the entries of `x`, each of `PARTS` numbers with the bits `P`. `imaginary` is the second
 /// plane of a planar matrix, or has no batches.
-#[gpu_kernel(P = [u16, u32, u64], PARTS = [1, 2], threads = THREADS, uses(region, tally, walk))]
+#[gpu_kernel(P = [u16, u32, u64], PARTS = [1, 2], threads = THREADS, min_blocks = RESIDENT, uses(region, tally, walk))]
 pub unsafe fn scan<P, const PARTS: usize>(
     x: MatrixRef<[P; PARTS]>,
     imaginary: MatrixRef<[P; PARTS]>,

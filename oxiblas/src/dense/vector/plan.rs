@@ -85,3 +85,38 @@ impl Problem {
 pub fn grid(walk: Walk) -> Grid {
     Grid::blocks((walk.tiles * walk.pieces).min(Grid::LIMIT[0] as usize))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Device;
+
+    #[test]
+    fn a_reduction_keeps_within_its_block_and_its_scratch_memory() {
+        let (device, partials, counters) = (Device::simulator(), 5000, 100);
+        let counts = [1, 2, 3, 31, 33, 100, 257, 5000, 1 << 33];
+        for rows in counts.into_iter().chain([0]) {
+            for cols in counts {
+                for interleaved in [[1, 1], [1, cols], [cols, cols]] {
+                    let problem = Problem {
+                        size: [rows, cols, 2],
+                        interleaved,
+                        turns: 4,
+                    };
+                    let walk = problem.in_one_wave(device.card(), partials, counters);
+                    let lines = walk.tile_lines as usize;
+                    assert!(
+                        lines * walk.height as usize <= THREADS && lines * walk.tiles >= walk.lines,
+                        "{walk:?}"
+                    );
+                    let fits =
+                        walk.tiles <= counters && walk.tiles * walk.pieces * lines <= partials;
+                    assert!(
+                        walk.pieces == 1 || fits && walk.tile_lines == walk.width,
+                        "{walk:?}"
+                    );
+                }
+            }
+        }
+    }
+}
