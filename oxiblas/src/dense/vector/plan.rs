@@ -6,10 +6,13 @@ use crate::{Card, Grid};
 /// The blocks for each multiprocessor, where threads should make many trips.
 const LONG_PIECES: usize = 24;
 /// The most lines that a reduction reads side by side, so that several threads add each one's pieces.
-const WIDEST_REDUCTION: usize = 32;
+const WIDEST_REDUCTION: usize = 64;
+/// The same where they divide evenly, so that narrower tiles split no sectors.
+const EVEN_WIDTH: usize = 16;
 /// The lines side by side where the operands differ in layout: each still uses whole sectors.
 const MIXED_WIDTH: usize = 8;
-/// Short lines get up to this many threads, so that a warp's load touches few cache lines.
+/// Short lines get up to this many threads, so that a warp's load touches few cache lines, as long
+/// as each keeps half a trip: setting a thread up costs more than its loads.
 const LEAST_HEIGHT: usize = 4;
 
 /// What a walk is chosen by.
@@ -32,7 +35,12 @@ impl Problem {
     /// The walk whose blocks all fit on the card at once, if there are few enough tiles, and which
     /// then leaves at most `partials` results, and counts the pieces of at most `counters` tiles.
     pub fn in_one_wave(self, card: &Card, partials: usize, counters: usize) -> Walk {
-        let walk = self.tiled(WIDEST_REDUCTION);
+        let is_even = self.interleaved[0].is_multiple_of(EVEN_WIDTH);
+        let walk = self.tiled(if is_even {
+            EVEN_WIDTH
+        } else {
+            WIDEST_REDUCTION
+        });
         let blocks = (RESIDENT * card.multiprocessors as usize)
             .min(partials / walk.width as usize)
             .min(counters * 2);
@@ -64,7 +72,7 @@ impl Problem {
             lines if lines < 4 * widest => lines.div_ceil(lines.div_ceil(widest)),
             _ => widest,
         };
-        let least = (LEAST_HEIGHT / width).min(rows);
+        let least = (LEAST_HEIGHT / width).min(rows.div_ceil(self.turns / 2));
         let wanted = rows.div_ceil(self.turns).max(least).min(THREADS);
         let height = wanted.next_power_of_two().min(THREADS / width);
         let tile_lines = THREADS / (width * height) * width;
