@@ -6,7 +6,7 @@
 use anyhow::{Context, Result, ensure};
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasPointerMode_t, cublasStatus_t};
 use oxiblas::vector::{self, Factor};
-use oxiblas::{Buffer, Complex, Complex64, Layout, Op, Real, planar};
+use oxiblas::{Buffer, Complex, Complex64, Layout, Op, Real};
 use oxiblas_suite::operand::{Image, Index, Operand};
 use oxiblas_suite::reference::Reference;
 use oxiblas_suite::{narrow, widen};
@@ -72,11 +72,7 @@ pub fn run(bench: &Bench, routine: Routine, case: Case<'_>) -> Result<Measuremen
     }
 }
 
-fn run_in<T: Real + planar::Part>(
-    bench: &Bench,
-    routine: Routine,
-    mut case: Case<'_>,
-) -> Result<Measurement> {
+fn run_in<T: Real>(bench: &Bench, routine: Routine, mut case: Case<'_>) -> Result<Measurement> {
     let device = &bench.device;
     let is_matrix = case.name.split(':').nth(1).is_some_and(|n| n.contains('x'));
     let [rows, cols] = match is_matrix {
@@ -233,8 +229,7 @@ fn vendor_calls<T: Real>(
     let buffers = addresses[0].len();
     let joins = joins && !routine.reduces();
     let bytes = |elements: usize| (elements * size_of::<Complex<T>>()) as u64;
-    let views = operands.map(|operand| operand.input().map(|input| input.view().shape()));
-    let [x, y] = views;
+    let [x, y] = operands.map(|operand| operand.input().map(|input| input.view().shape()));
     let shapes = [x?, y?];
     let count = if joins { buffers } else { cols * batches };
     let call = |column: usize| {

@@ -45,7 +45,7 @@ pub use oxiblas_sim as sim;
 pub use sparse::{Spmm, spmm};
 
 /// `f32` or `f64`: the precision of a kernel or an operation.
-pub trait Real: oxiblas_core::Real + launch::KernelArg {}
+pub trait Real: oxiblas_core::Real + launch::KernelArg + planar::Part {}
 
 impl Real for f32 {}
 impl Real for f64 {}

@@ -2,7 +2,8 @@
 
 use std::num::FpCategory;
 
-use oxiblas::numerics::{self, Entry, Findings, Found, Kind, Position, Scan};
+use oxiblas::numerics::{self, Findings, Found, Kind, Position, Scan};
+use oxiblas::planar::Part;
 use oxiblas::{
     AsStream, Buffer, Complex, Complex32, Device, Error, Layout, Matrix, MatrixRef, Op,
     PlanarMatrix, Real, Result, Shape, Uplo, VectorRef, bf16, f16,
@@ -33,10 +34,7 @@ fn expected(size: Index, parts: impl Fn(Index) -> Vec<FpCategory>) -> Findings {
     }
 }
 
-fn any_storage_and_region<T: Real>() -> Result<()>
-where
-    Complex<T>: Entry,
-{
+fn any_storage_and_region<T: Real>() -> Result<()> {
     let (device, mut random) = (Device::auto()?, Random::new(1));
     let special = [
         T::nan(),
@@ -96,13 +94,7 @@ where
 in_both_precisions!(any_storage_and_region);
 
 /// Each number alone, as either part of a complex one, and in either plane.
-fn numbers<T: Entry + oxiblas::planar::Part>(
-    values: &[T],
-    classify: fn(T) -> FpCategory,
-) -> Result<()>
-where
-    Complex<T>: Entry,
-{
+fn numbers<T: Part>(values: &[T], classify: fn(T) -> FpCategory) -> Result<()> {
     let (device, len) = (Device::auto()?, values.len());
     let real = expected([len, 1, 1], |[row, ..]| vec![classify(values[row])]);
     assert!(Kind::ALL.iter().all(|&kind| real.of(kind).count > 0));

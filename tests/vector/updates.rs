@@ -1,6 +1,5 @@
 //! scal, axpy, axpby and copy.
 
-use oxiblas::planar::Part;
 use oxiblas::vector::{self, Columns, ColumnsMut, Factor, Vectors};
 use oxiblas::{Buffer, Complex, Complex32, Complex64, Device, Error, Layout, Matrix, Real, Result};
 use oxiblas::{VectorMut, VectorRef};
@@ -120,7 +119,7 @@ fn a_factor_for_each_column<T: Real>() -> Result<()> {
     Ok(())
 }
 
-fn copies_are_exact<T: Real + Part>() -> Result<()> {
+fn copies_are_exact<T: Real>() -> Result<()> {
     let device = Device::auto()?;
     for case in cases(3) {
         let written = check::<T>(&device, &case, |_| [ONE, ZERO], |x, y| vector::copy(x, y))?;

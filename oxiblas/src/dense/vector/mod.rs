@@ -43,7 +43,7 @@ pub(crate) use walk_file::walk;
 
 use crate::kernel::Kernel;
 pub use crate::memory::{Columns, ColumnsMut};
-use crate::{AsStream, Complex, Device, Error, Real, Result, Stream, planar};
+use crate::{AsStream, Complex, Device, Error, Real, Result, Stream};
 
 /// The operations of this module, on a stream of one's choice.
 #[derive(Clone, Copy, Debug)]
@@ -94,7 +94,7 @@ pub fn axpby<'a, T: Real>(
 }
 
 /// y = x, with any increments and layouts. A transposed or conjugated view gives such a copy.
-pub fn copy<'a, T: Real + planar::Part>(
+pub fn copy<'a, T: Real>(
     x: impl Into<Columns<'a, Complex<T>>>,
     y: impl Into<ColumnsMut<'a, Complex<T>>>,
 ) -> Result<()> {
@@ -129,7 +129,7 @@ pub fn nrm2<'a, T: Real, R: Norm<T>>(
     Vectors::DEFAULT.nrm2(x, result)
 }
 
-/// The kernels of these operations. [`copy`] may also launch those of [`planar::convert`].
+/// The kernels of these operations. [`copy`] may also launch those of [`planar::convert`](crate::planar::convert).
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     [
         kernel::vector_update::kernels(),

@@ -52,7 +52,7 @@ impl Vectors<'_> {
     }
 
     /// [`copy`](super::copy) on this stream.
-    pub fn copy<'a, T: Real + planar::Part>(
+    pub fn copy<'a, T: Real>(
         self,
         x: impl Into<Columns<'a, Complex<T>>>,
         y: impl Into<ColumnsMut<'a, Complex<T>>>,
