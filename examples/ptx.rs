@@ -16,6 +16,7 @@ fn main() -> anyhow::Result<()> {
     let Arguments { folder } = Arguments::parse();
     std::fs::create_dir_all(&folder)?;
     let dense = oxiblas::dense::gemm::kernels().iter();
+    let dense = dense.chain(oxiblas::dense::gemm::shape_kernels());
     let dense = dense.chain(oxiblas::dense::modular::kernels());
     let dense = dense.chain(oxiblas::dense::gemv::kernels());
     let dense = dense.chain(oxiblas::dense::her::kernels());

@@ -18,7 +18,11 @@ use crate::report::Measurement;
 use crate::timing::{Call, Unit, time_in_turn};
 use crate::{Bench, cublas};
 
-const TILES: [(&str, Tile); 2] = [("large", Tile::Large), ("small", Tile::Small)];
+const TILES: [(&str, Tile); 3] = [
+    ("large", Tile::Large),
+    ("small", Tile::Small),
+    ("tiny", Tile::Tiny),
+];
 const ENGINES: [(&str, Engine); 3] = [
     ("fma", Engine::Fma),
     ("mma", Engine::Mma),

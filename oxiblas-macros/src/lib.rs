@@ -33,6 +33,7 @@ use expand::Kind;
 /// | `min_blocks = n` | Leaves registers for `n` blocks on a multiprocessor. |
 /// | `cluster = n` | Groups blocks into clusters (sm_90). |
 /// | `early_start` | Hides its launch behind the previous kernel (sm_90). |
+/// | `late_release` | With `early_start`, keeps the next kernel's blocks off the card until it ends. |
 /// | `uses(path, ..)` | The [`macro@gpu_module`]s that it uses. |
 ///
 /// The function's name becomes a type. Without generics it has `PTX` and `launch`; with them, a

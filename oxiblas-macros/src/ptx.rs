@@ -89,10 +89,10 @@ impl Printer<'_> {
             ));
         }
         if kernel.block.early_start {
-            locals.extend([
-                "griddepcontrol.wait;".into(),
-                "griddepcontrol.launch_dependents;".into(),
-            ]);
+            locals.push("griddepcontrol.wait;".into());
+            if !kernel.block.late_release {
+                locals.push("griddepcontrol.launch_dependents;".into());
+            }
         }
         if !kernel.checks.is_empty() {
             params.push("\n    .param .u64 $fault".into());

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use crate::Result;
-use crate::dense::gemm::{Engine, Tile};
+use crate::dense::gemm::Pass;
 use crate::dense::planar::Variant;
 use crate::kernel::Kernel;
 use crate::launch::KernelArg;
@@ -22,34 +22,30 @@ pub trait Epilogue: Kernels {
 
 /// What operations need of an [`Epilogue`]. It cannot be named, and so not implemented, outside.
 pub trait Kernels {
-    fn gemm(&self, engine: Engine, tile: Tile) -> Result<&'static Kernel>;
-    fn join(&self) -> Result<&'static Kernel>;
+    fn dense(&self, pass: Pass) -> Result<&'static Kernel>;
     fn planar(&self, variant: Variant) -> Result<&'static Kernel>;
     fn arguments(&self) -> &impl KernelArg;
 }
 
 /// The one [`Epilogue`].
 #[doc(hidden)]
-pub struct Compiled<P, O, F, J, G, A> {
+pub struct Compiled<P, O, F, G, A> {
     find: F,
-    find_join: J,
     find_planar: G,
     arguments: A,
     types: PhantomData<fn(P) -> O>,
 }
 
-impl<P, O, F, J, G, A> Compiled<P, O, F, J, G, A>
+impl<P, O, F, G, A> Compiled<P, O, F, G, A>
 where
-    F: Fn(Engine, Tile) -> Result<&'static Kernel>,
-    J: Fn() -> Result<&'static Kernel>,
+    F: Fn(Pass) -> Result<&'static Kernel>,
     G: Fn(Variant) -> Result<&'static Kernel>,
 {
     /// # Safety
     /// The functions give the kernels that `#[gpu_epilogue]` compiled for `P`, `O` and `A`.
-    pub unsafe fn new(find: F, find_join: J, find_planar: G, arguments: A) -> Self {
+    pub unsafe fn new(find: F, find_planar: G, arguments: A) -> Self {
         Self {
             find,
-            find_join,
             find_planar,
             arguments,
             types: PhantomData,
@@ -57,18 +53,13 @@ where
     }
 }
 
-impl<P, O, F, J, G, A: KernelArg> Kernels for Compiled<P, O, F, J, G, A>
+impl<P, O, F, G, A: KernelArg> Kernels for Compiled<P, O, F, G, A>
 where
-    F: Fn(Engine, Tile) -> Result<&'static Kernel>,
-    J: Fn() -> Result<&'static Kernel>,
+    F: Fn(Pass) -> Result<&'static Kernel>,
     G: Fn(Variant) -> Result<&'static Kernel>,
 {
-    fn gemm(&self, engine: Engine, tile: Tile) -> Result<&'static Kernel> {
-        (self.find)(engine, tile)
-    }
-
-    fn join(&self) -> Result<&'static Kernel> {
-        (self.find_join)()
+    fn dense(&self, pass: Pass) -> Result<&'static Kernel> {
+        (self.find)(pass)
     }
 
     fn planar(&self, variant: Variant) -> Result<&'static Kernel> {
@@ -80,7 +71,7 @@ where
     }
 }
 
-impl<P, O: Pod, F, J, G, A> Epilogue for Compiled<P, O, F, J, G, A>
+impl<P, O: Pod, F, G, A> Epilogue for Compiled<P, O, F, G, A>
 where
     Self: Kernels,
 {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oxiblas::dense::gemm::{self, Engine, Outcome, Report, Tile};
+use oxiblas::dense::gemm::{self, Class, Engine, Outcome, Plan, Report, Tile};
 use oxiblas::{
     Buffer, Complex, Complex64, Device, Gemm, Layout, MatrixRef, Op, Real, Result, Scalar,
 };
@@ -10,6 +10,9 @@ use oxiblas_suite::operand::{Batching, Index, Operand, Placement, indices};
 use oxiblas_suite::reference::Reference;
 pub use oxiblas_suite::values::{GUARD, GUARDED, NAN, Values};
 use oxiblas_suite::{narrow, widen};
+
+/// With blocks as full as a large product's are.
+pub const PACKED: Class = Class::Packed { wave: 1 };
 
 /// Shared by all tests, so that each kernel is loaded once.
 static DEVICES: LazyLock<[Device; 2]> = LazyLock::new(|| {
@@ -27,7 +30,9 @@ pub fn device() -> &'static Device {
 pub enum Route {
     /// Whatever dispatch chooses.
     Default,
+    /// One tiled kernel.
     Native(Engine, Tile),
+    Planned(Plan),
     Modular {
         portable: bool,
     },
@@ -48,6 +53,10 @@ impl Path {
     }
 
     pub fn native<T: Real>() -> Vec<Self> {
+        [Self::tiled::<T>(), Self::packed(), Self::split::<T>()].concat()
+    }
+
+    pub fn tiled<T: Real>() -> Vec<Self> {
         let mut paths = Vec::new();
         for device in &*DEVICES {
             for engine in Engine::ALL {
@@ -60,6 +69,46 @@ impl Path {
             }
         }
         paths
+    }
+
+    /// Each packed kernel that the card can run.
+    pub fn packed() -> Vec<Self> {
+        let runs = |engine: &Engine| engine.supports::<f64>(device().card());
+        let plans = Engine::ALL.into_iter().filter(runs).flat_map(|engine| {
+            [Tile::Large, Tile::Small].map(|tile| Plan {
+                class: PACKED,
+                engine,
+                tile,
+                parts: 1,
+            })
+        });
+        plans.map(|plan| Self::planned(device(), plan)).collect()
+    }
+
+    /// A kernel of each class with its terms in parts, one for each form of the last pass.
+    pub fn split<T: Real>() -> Vec<Self> {
+        let path = |device: &'static Device, class, engine, parts| {
+            let tile = Tile::Small;
+            Self::planned(
+                device,
+                Plan {
+                    class,
+                    engine,
+                    tile,
+                    parts,
+                },
+            )
+        };
+        let [best, oldest] = &*DEVICES;
+        vec![
+            path(best, PACKED, Engine::best::<f64>(best.card()), 3),
+            path(oldest, Class::Tiled, Engine::best::<T>(oldest.card()), 2),
+        ]
+    }
+
+    pub fn planned(device: &'static Device, plan: Plan) -> Self {
+        let route = Route::Planned(plan);
+        Self { device, route }
     }
 
     /// The card's best loop, and the portable one.
@@ -79,6 +128,7 @@ impl Path {
         match self.route {
             Route::Default => gemm,
             Route::Native(engine, tile) => gemm.path(gemm::Path::Native).engine(engine).tile(tile),
+            Route::Planned(plan) => gemm.path(gemm::Path::Native).plan(plan),
             Route::Modular { portable: false } => gemm.path(gemm::Path::Modular),
             Route::Modular { portable: true } => gemm.path(gemm::Path::Modular).portable(),
         }

@@ -14,6 +14,20 @@ fn clear<const EARLY: bool>(to: &mut [u32]) {
     to[thread::global_x()] = 0;
 }
 
+#[gpu_kernel(early_start, late_release)]
+fn clear_alone(to: &mut [u32]) {
+    to[thread::global_x()] = 0;
+}
+
+#[test]
+fn a_late_release_waits_but_lets_no_kernel_follow_early() {
+    let controls = |ptx: &str| {
+        [".wait", ".launch_dependents"].map(|name| ptx.contains(&format!("griddepcontrol{name}")))
+    };
+    assert_eq!(controls(reverse_and_count::PTX), [true, true]);
+    assert_eq!(controls(clear_alone::PTX), [true, false]);
+}
+
 #[test]
 fn a_condition_leaves_the_other_variants_to_older_cards() -> Result<()> {
     for early in [false, true] {

@@ -2,27 +2,15 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use syn::{
-    FnArg, GenericArgument, ItemFn, PathArguments, Result, Type, parse_quote, parse_quote_spanned,
-};
+use syn::{FnArg, GenericArgument, ItemFn, PathArguments, Result, Type};
 
+use super::dense::{self, Dense};
 use super::gather::Job;
-use super::launcher::{Parameters, own};
+use super::launcher::Parameters;
 use super::options::Options;
 use super::wrapper::Wrapped;
-use super::{modular, oxiblas, planar, sparse};
+use super::{oxiblas, planar, sparse};
 use crate::diagnostic::bail;
-
-/// The modules that the wrapper is written in terms of.
-pub fn modules() -> [TokenStream; 4] {
-    let oxiblas = oxiblas();
-    [
-        quote!(#oxiblas::dsl::epilogue),
-        quote!(#oxiblas::dense::gemm::product),
-        quote!(#oxiblas::dense::gemm::tiling),
-        modular::module(),
-    ]
-}
 
 /// The `P` and `O` of the first parameter's `Entry<P, O>`.
 fn entry_types(function: &ItemFn) -> Result<[&Type; 2]> {
@@ -57,10 +45,6 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         );
     }
     let (oxiblas, name) = (oxiblas(), &epilogue.sig.ident);
-    let (engine, tile) = (
-        quote!(#oxiblas::dense::gemm::Engine),
-        quote!(#oxiblas::dense::gemm::Tile),
-    );
 
     // The user's arguments travel as one nested pair, so that one launcher serves every epilogue.
     let nest = |parts: &[TokenStream]| {
@@ -104,37 +88,12 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         bail!(name, "`blocks` goes with `sparse = [..]`");
     }
     let (planar_kernels, planar_finder) = planar::expand(job, &wrapped)?;
-    let (join_kernels, join_finder) = modular::expand(job, &wrapped)?;
-    let mut wrapper: ItemFn = parse_quote_spanned! {name.span()=>
-        unsafe fn #name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, marks: &[u8], epilogue: #types) {
-            let #pattern = epilogue;
-            product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, |entry| #call);
-        }
-    };
-    wrapper.attrs = epilogue.attrs.clone();
-    let added: [syn::GenericParam; 2] = [
-        parse_quote!(const ENGINE: #engine),
-        parse_quote!(const TILE: #tile),
-    ];
-
-    let mut options = job.options()?;
-    options.lists.push((
-        own("ENGINE"),
-        quote!(Engine::Fma, Engine::Mma, Engine::HopperMma),
-    ));
-    options
-        .lists
-        .push((own("TILE"), quote!(Tile::Large, Tile::Small)));
-    let only = options.only.iter();
-    options.only =
-        Some(parse_quote_spanned!(name.span()=> #((#only) &&)* tiling::serves::<#product>(ENGINE)));
-    options.threads = Some(
-        parse_quote_spanned!(name.span()=> tiling::Tiling::of::<#product>(ENGINE, TILE).threads()),
-    );
-    options.min_blocks = Some(
-        parse_quote_spanned!(name.span()=> tiling::Tiling::of::<#product>(ENGINE, TILE).resident),
-    );
-    let (interface, error) = wrapped.compile(job, &mut wrapper, added, &options)?;
+    let Dense {
+        kernels,
+        finder,
+        types,
+        constants: choices,
+    } = dense::expand(job, &wrapped)?;
 
     let Parameters {
         lifetimes,
@@ -143,19 +102,12 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
         values,
         bounds,
     } = Parameters::of(&epilogue, 1);
-    let (variants, types, arguments) =
-        (interface.variants(), interface.type_names(), nest(&values));
-    let (mut choices, mut choice_types): (Vec<_>, Vec<_>) =
-        interface.constant_arguments().into_iter().unzip();
-    choices.truncate(choices.len() - 2);
-    choice_types.truncate(choices.len());
+    let arguments = nest(&values);
     // A mistake in the epilogue is reported once.
-    let join_kernels = join_kernels.into_tokens(error.is_none());
-    let planar_kernels = planar_kernels.into_tokens(error.is_none());
+    let planar_kernels = planar_kernels.into_tokens(kernels.error.is_none());
+    let kernels = kernels.into_tokens(true);
     Ok(quote! {
-        #variants
-        #error
-        #join_kernels
+        #kernels
         #planar_kernels
 
         #[allow(dead_code)]
@@ -163,12 +115,11 @@ pub fn expand(job: &Job) -> Result<TokenStream> {
             /// The epilogue for these values of its const parameters, and then these arguments.
             #[allow(clippy::too_many_arguments)]
             pub fn with<#(#lifetimes,)* #(#types,)* #(#constants),*>(
-                #(#choices: #choice_types,)*
+                #(#choices,)*
                 #(#declarations),*
             ) -> impl #oxiblas::Epilogue<Product = #product, Output = #output> where #(#types: 'static,)* #(#bounds),* {
-                let kernel = move |engine, tile| Self::find::<#(#types),*>(#(#choices,)* engine, tile);
                 // SAFETY: these kernels were compiled for this product, output and arguments.
-                unsafe { #oxiblas::Compiled::new(kernel, #join_finder, #planar_finder, #arguments) }
+                unsafe { #oxiblas::Compiled::new(#finder, #planar_finder, #arguments) }
             }
         }
     })

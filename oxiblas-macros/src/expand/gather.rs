@@ -99,7 +99,7 @@ impl Job {
         if self.options()?.sparse.is_some() {
             paths.extend(super::sparse::modules());
         } else if self.kind == Kind::Epilogue {
-            paths.extend(super::epilogue::modules());
+            paths.extend(super::dense::modules());
             paths.extend(super::planar::modules(&self.options()?));
         }
         Ok(paths)

@@ -1,5 +1,6 @@
 //! The attributes: from the user's item to the code that replaces it.
 
+mod dense;
 mod descriptor;
 mod epilogue;
 mod gather;
@@ -7,7 +8,6 @@ mod host;
 mod kernel;
 mod launcher;
 mod listing;
-mod modular;
 mod module;
 mod options;
 mod planar;

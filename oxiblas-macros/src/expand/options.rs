@@ -21,6 +21,7 @@ pub struct Options {
     /// The input types of the planar products that an epilogue is compiled into.
     pub planar: Option<TokenStream>,
     pub early_start: Option<Expr>,
+    pub late_release: bool,
     /// The value types and block dimensions of the sparse products that an epilogue is for.
     pub sparse: Option<TokenStream>,
     pub blocks: Option<TokenStream>,
@@ -60,6 +61,10 @@ impl Options {
             ("early_start", Kind::Kernel) if input.peek(Token![=]) => &mut self.early_start,
             ("early_start", Kind::Kernel) => {
                 self.early_start = Some(syn::parse_quote!(true));
+                return Ok(());
+            }
+            ("late_release", Kind::Kernel) => {
+                self.late_release = true;
                 return Ok(());
             }
             ("track_caller", Kind::Module) => {

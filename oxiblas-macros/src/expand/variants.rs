@@ -275,5 +275,6 @@ pub fn block<'a>(
         resident,
         cluster,
         early_start,
+        late_release: options.late_release,
     })
 }

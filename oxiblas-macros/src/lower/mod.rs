@@ -48,6 +48,8 @@ pub struct Block {
     pub cluster: u32,
     /// Blocks may be placed while the stream's previous kernel still runs, and then wait for it.
     pub early_start: bool,
+    /// Even so, those of the next kernel are placed only when these have ended.
+    pub late_release: bool,
 }
 
 /// The shared or local memory of a kernel.

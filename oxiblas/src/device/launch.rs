@@ -42,11 +42,16 @@ pub unsafe trait KernelArg {
     fn write(&self, launch: &mut Launch<'_>);
 }
 
+/// The parameters of the library's largest launches.
+const USUAL_BYTES: usize = 1536;
+
 /// A launch whose arguments are being written. One of usual size allocates nothing.
 pub struct Launch<'a> {
     kernel: &'static Kernel,
     stream: &'a Stream,
-    params: SmallVec<[u8; 1536]>,
+    /// Room for the parameters, which is zero beyond the `len` bytes written so far.
+    params: SmallVec<[u8; USUAL_BYTES]>,
+    len: usize,
     uses: SmallVec<[Use; 16]>,
     /// How many arguments are complete.
     arguments: usize,
@@ -70,11 +75,13 @@ pub struct KernelLaunch<'a> {
 
 impl<'a> Launch<'a> {
     /// A launch of `kernel` on `stream`, with no arguments yet.
+    #[inline]
     pub fn new(kernel: &'static Kernel, stream: &'a Stream) -> Self {
         Self {
             kernel,
             stream,
-            params: SmallVec::new(),
+            params: SmallVec::from_buf([0; USUAL_BYTES]),
+            len: 0,
             uses: SmallVec::new(),
             arguments: 0,
             element_size: 0,
@@ -87,7 +94,7 @@ impl<'a> Launch<'a> {
         self.element_size = 0;
         argument.write(self);
         if let Some(param) = self.param() {
-            self.expect("end offset", param.end, self.params.len());
+            self.expect("end offset", param.end, self.len);
             self.expect("element size", param.element_size, self.element_size);
         }
         self.arguments += 1;
@@ -113,9 +120,16 @@ impl<'a> Launch<'a> {
     /// # Safety
     /// The arguments have the types of the kernel's signature, and the kernel keeps within their
     /// memory: because it is a safe kernel, or because the caller meets its conditions.
+    #[inline]
     pub unsafe fn submit(mut self, grid: Grid) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.start(grid) }
+    }
+
+    /// [`Launch::submit`] without moving the parameters. It is called once.
+    pub(crate) unsafe fn start(&mut self, grid: Grid) -> Result<()> {
         self.check()?;
-        let Self { kernel, stream, .. } = self;
+        let Self { kernel, stream, .. } = *self;
         let Some(blocks) = grid.resolve(kernel)? else {
             return Ok(());
         };
@@ -125,7 +139,7 @@ impl<'a> Launch<'a> {
         let launch = KernelLaunch {
             kernel,
             blocks,
-            params: Cow::Borrowed(&self.params),
+            params: Cow::Borrowed(&self.params[..self.len]),
         };
         // SAFETY: `uses` lists the arguments' memory, all of it this device's, and the caller
         // promises that the kernel touches no other.
@@ -141,9 +155,17 @@ impl<'a> Launch<'a> {
     /// Appends bytes at the next multiple of `alignment`.
     #[inline]
     pub(crate) fn bytes(&mut self, bytes: &[u8], alignment: usize) {
-        while !self.params.len().is_multiple_of(alignment) {
-            self.params.push(0);
+        let start = self.len.next_multiple_of(alignment);
+        self.len = start + bytes.len();
+        match self.params.get_mut(start..self.len) {
+            Some(room) => room.copy_from_slice(bytes),
+            None => self.grow(start, bytes),
         }
+    }
+
+    #[cold]
+    fn grow(&mut self, start: usize, bytes: &[u8]) {
+        self.params.resize(start, 0);
         self.params.extend_from_slice(bytes);
     }
 
@@ -164,16 +186,18 @@ impl<'a> Launch<'a> {
         }
     }
 
+    #[inline]
     fn param(&self) -> Option<&'static Param> {
         self.kernel.params.get(self.arguments)
     }
 
+    #[inline]
     fn expect(&mut self, quantity: &'static str, expected: u32, found: usize) {
         let expected = expected as usize;
+        if found == expected {
+            return;
+        }
         self.require(|kernel, argument| {
-            if found == expected {
-                return Ok(());
-            }
             Err(Error::ArgumentLayout {
                 kernel,
                 argument,

@@ -23,7 +23,7 @@ pub mod epilogue {
             }
         }
 
-        /// What the output holds now. It is read only if this is called.
+        /// What the output holds now. An epilogue that has no call of this does not read it.
         pub fn old(self) -> O {
             *self.output
         }

@@ -90,9 +90,14 @@ fn check<T: Real>(name: &str, product: &Product) -> Result<(Outcome, f64)> {
     Ok((outcome, audit.worst()))
 }
 
-/// By the engine that refused squares go to. The tile changes no bit.
+/// By the kernel that refused squares go to.
 fn native<T: Real>(product: &Product) -> Result<Values> {
-    let route = Route::Native(Engine::best::<T>(device().card()), Tile::Large);
+    tiled::<T>(product, Engine::best::<T>(device().card()))
+}
+
+fn tiled<T: Real>(product: &Product, engine: Engine) -> Result<Values> {
+    let tile = Tile::best::<T>(engine, product.c.size, device().card());
+    let route = Route::Native(engine, tile);
     product.run::<T>(
         Path {
             device: device(),
@@ -129,7 +134,8 @@ fn normal<T: Real>() -> Result<()> {
     let (outcome, worst) = check::<T>("normal", &product)?;
     assert_eq!((outcome.moduli, outcome.refused), (fewest_moduli::<T>(), 0));
 
-    let native = Audit::of::<T>(&product, &native::<T>(&product)?)?.worst();
+    // Tensor cores would sum `Complex32` in double precision.
+    let native = Audit::of::<T>(&product, &tiled::<T>(&product, Engine::Fma)?)?.worst();
     assert!(
         worst <= native,
         "{worst} against the native kernel's {native}"

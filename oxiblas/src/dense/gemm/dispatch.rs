@@ -1,15 +1,20 @@
 //! Choosing a kernel: a pure function of the precision, the shape and the card.
 
+use super::cost::{SPLIT_CLOCKS, Work};
 use super::tiling::{self, Tiling};
 use super::{Engine, Tile};
 use crate::dense::modular::{self, MainLoop, Sizes};
-use crate::{Card, Complex, Real};
+use crate::{Card, Complex, Grid, Real};
 
 /// Above this ratio of `f32` to `f64` speed, a card's FP64 tensor cores are no faster than its FMAs.
 const FAST_FP64_RATIO: u32 = 4;
 
-/// What an entry of a small tile costs, in hundredths of one of a large tile.
-const SMALL_TILE_COST: usize = 112;
+/// Up to this many terms, a product whose tiny tiles all start at once is bound by its launch.
+const LAUNCH_BOUND_TERMS: usize = 256;
+/// The fewest terms of a part.
+const FEWEST_TERMS: usize = 32;
+/// The terms that [`Tile::best`] reckons with.
+const USUAL_TERMS: usize = 1024;
 
 /// How a product is computed. Both keep to the same bound on each part of each entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,10 +29,13 @@ pub enum Path {
 impl Path {
     /// The faster for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        Self::with_loop::<T>(output, terms, card, MainLoop::best(card))
+        let (_, native) = Plan::fastest::<T>(output, terms, card);
+        Self::against::<T>(native, output, terms, card, MainLoop::best(card))
     }
 
-    pub(super) fn with_loop<T: Real>(
+    /// The same, where the native path takes this many clocks.
+    pub(super) fn against<T: Real>(
+        native: f32,
         [rows, cols, batches]: [usize; 3],
         terms: usize,
         card: &Card,
@@ -40,12 +48,130 @@ impl Path {
                 terms,
                 batches,
             },
+            native,
             card,
             main_loop,
         ) {
             true => Self::Modular,
             false => Self::Native,
         }
+    }
+}
+
+/// The kinds of native kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    /// Tiles of a fixed size, for products that are bound by arithmetic.
+    Tiled,
+    /// Tiles that fit the matrices, several to a block, for products that are bound by memory or by
+    /// latency. Every engine takes both precisions, and there is no [`Tile::Tiny`].
+    Packed {
+        /// The blocks that fill the card. Blocks are given more work only while there are enough.
+        wave: usize,
+    },
+}
+
+/// How the native path computes a product. With the operands, it decides every bit of the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Plan {
+    /// The kind of kernel.
+    pub class: Class,
+    /// Its instructions.
+    pub engine: Engine,
+    /// The size of its tiles.
+    pub tile: Tile,
+    /// Above 1, the terms are split into about this many parts, each for blocks of its own. A second
+    /// kernel adds the parts from workspace in a fixed order.
+    pub parts: usize,
+}
+
+impl Plan {
+    /// The fastest for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
+    pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
+        Self::fastest::<T>(output, terms, card).0
+    }
+
+    /// That plan, and about how many clocks it takes beyond a launch.
+    pub(super) fn fastest<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> (Self, f32) {
+        let tiled = |tile| Self::tiled::<T>(None, Some(tile), output, card);
+        let (tiny, multiprocessors) = (tiled(Tile::Tiny), card.multiprocessors as usize);
+        let tensor = Engine::best::<f64>(card);
+        // The host has no time to weigh the others. Slow FP64 would make it worthwhile.
+        if terms <= LAUNCH_BOUND_TERMS
+            && (size_of::<T>() == 4 || tensor != Engine::Fma)
+            && Tile::Tiny.count::<T>(tiny.engine, output) <= multiprocessors
+            || output.contains(&0)
+        {
+            return (tiny, 0.0);
+        }
+
+        let mut best = (tiny, f32::INFINITY);
+        let mut weigh = |mut plan: Self| {
+            let work = Work::of::<T>(plan, output, card);
+            if let Class::Packed { wave } = &mut plan.class {
+                *wave = work.wave;
+            }
+            // A split should give each multiprocessor a block, or fill the card a few times.
+            let goals = [0, multiprocessors, work.wave, 2 * work.wave, 4 * work.wave];
+            for goal in goals {
+                let parts = (goal / work.blocks).min(terms / FEWEST_TERMS).max(1);
+                if goal == 0 || parts > 1 && best.1 > SPLIT_CLOCKS {
+                    let clocks = work.clocks(terms, parts);
+                    if clocks < best.1 {
+                        best = (Self { parts, ..plan }, clocks);
+                    }
+                }
+            }
+        };
+        Tile::ALL.map(tiled).into_iter().for_each(&mut weigh);
+        for engine in [Engine::Fma, tensor] {
+            for tile in [Tile::Large, Tile::Small] {
+                let class = Class::Packed { wave: 0 };
+                weigh(Self {
+                    class,
+                    engine,
+                    tile,
+                    parts: 1,
+                });
+            }
+        }
+        best
+    }
+
+    /// The best tiled kernel, where the engine or the tile is not given, for all terms at once.
+    pub(super) fn tiled<T: Real>(
+        engine: Option<Engine>,
+        tile: Option<Tile>,
+        output: [usize; 3],
+        card: &Card,
+    ) -> Self {
+        let engine = engine.unwrap_or_else(|| Engine::best::<T>(card));
+        Self {
+            class: Class::Tiled,
+            engine,
+            tile: tile.unwrap_or_else(|| Tile::best::<T>(engine, output, card)),
+            parts: 1,
+        }
+    }
+
+    /// The terms of each part but the last, if there are several.
+    pub(super) fn part(self, terms: usize) -> Option<usize> {
+        let parts = match self.class {
+            // It counts its terms in 32 bits.
+            Class::Packed { .. } => self.parts.max(terms.div_ceil(1 << 30)),
+            Class::Tiled => self.parts,
+        };
+        if parts <= 1 {
+            return None;
+        }
+        let part = terms.div_ceil(parts.min(Grid::LIMIT[1] as usize));
+        // Long parts fill their last stage, and start on the boundaries that the operands do.
+        let part = if part > 16 {
+            part.next_multiple_of(16)
+        } else {
+            part
+        };
+        (part < terms).then_some(part)
     }
 }
 
@@ -61,8 +187,11 @@ impl Engine {
 
     /// The fastest for `Complex<T>` on this card.
     pub fn best<T: Real>(card: &Card) -> Self {
+        // Only Hopper's FP64 tensor cores are known to outrun FP32.
         let pays = |engine: &Self| {
-            card.fp32_to_fp64_ratio <= FAST_FP64_RATIO && engine.supports::<T>(card)
+            card.fp32_to_fp64_ratio <= FAST_FP64_RATIO
+                && engine.supports::<T>(card)
+                && (size_of::<T>() == 8 || card.sm == 90)
         };
         [Self::HopperMma, Self::Mma]
             .into_iter()
@@ -73,30 +202,30 @@ impl Engine {
 
 impl Tile {
     /// Every tile.
-    pub const ALL: [Self; 2] = [Self::Large, Self::Small];
+    pub const ALL: [Self; 3] = [Self::Large, Self::Small, Self::Tiny];
 
     /// How many cover an output of `[rows, cols, batches]`.
     pub(super) fn count<T: Real>(self, engine: Engine, [rows, cols, batches]: [usize; 3]) -> usize {
         let size = Tiling::of::<Complex<T>>(engine, self);
-        rows.div_ceil(size.rows) * cols.div_ceil(size.cols) * batches
+        (rows
+            .div_ceil(size.rows)
+            .saturating_mul(cols.div_ceil(size.cols)))
+        .saturating_mul(batches)
     }
 
-    /// The entries of such an output that the busiest multiprocessor computes, padding included.
-    pub(crate) fn load<T: Real>(self, engine: Engine, output: [usize; 3], card: &Card) -> u128 {
-        let size = Tiling::of::<Complex<T>>(engine, self);
-        let tiles = self
-            .count::<T>(engine, output)
-            .div_ceil(card.multiprocessors as usize);
-        tiles as u128 * (size.rows * size.cols) as u128
-    }
-
-    /// The one with which the busiest multiprocessor finishes an output of `[rows, cols, batches]` first.
+    /// The one that finishes an output of `[rows, cols, batches]` first, if the terms are many.
     pub fn best<T: Real>(engine: Engine, output: [usize; 3], card: &Card) -> Self {
-        let load = |tile: Self| tile.load::<T>(engine, output, card);
-        if load(Self::Small) * (SMALL_TILE_COST as u128) < load(Self::Large) * 100 {
-            Self::Small
-        } else {
-            Self::Large
-        }
+        let clocks = |tile| {
+            let plan = Plan::tiled::<T>(Some(engine), Some(tile), output, card);
+            (
+                tile,
+                Work::of::<T>(plan, output, card).clocks(USUAL_TERMS, 1),
+            )
+        };
+        let fastest = Self::ALL
+            .map(clocks)
+            .into_iter()
+            .min_by(|a, b| a.1.total_cmp(&b.1));
+        fastest.map_or(Self::Large, |(tile, _)| tile)
     }
 }

@@ -1,38 +1,68 @@
 //! Products of complex matrices.
 //!
-//! [`product`] is the tile loop. It is written over `panel`, which fills shared memory, and `sums`,
-//! which multiplies; [`tiling`] has their sizes. Large products go to [`modular`](super::modular) first.
+//! Large products go to [`modular`](super::modular) first. For the others, [`Plan::best`] chooses
+//! among two loops, either of which may take the terms in parts that [`split_product`] then adds.
+//!
+//! | Loop | Fills shared memory by | Multiplies by | Has its sizes in |
+//! |---|---|---|---|
+//! | [`product`] | `panel` | `sums` | [`tiling`] |
+//! | [`packed_product`] | `shelves` | `pieces` | [`packing`], made by `fit` |
+//!
+//! All three end in [`finish`].
 
+pub(super) mod cost;
 mod dispatch;
+mod ending;
+#[path = "finish.rs"]
+mod finish_file;
+mod fit;
 mod kernel;
+mod native;
+#[path = "packed.rs"]
+mod packed_file;
+#[path = "packing.rs"]
+mod packing_file;
 #[path = "panel.rs"]
 mod panel_file;
+#[path = "pieces.rs"]
+mod pieces_file;
 #[path = "product.rs"]
 mod product_file;
 #[path = "scaling.rs"]
 mod scaling_file;
+#[path = "shelves.rs"]
+mod shelves_file;
 #[path = "sums.rs"]
 mod sums_file;
 #[path = "tiling.rs"]
 mod tiling_file;
+#[path = "total.rs"]
+mod total_file;
 
 use bytemuck::Pod;
-pub use dispatch::Path;
-/// The PTX of the library's own kernels, as constants such as `F32_C_N_FMA_LARGE`.
+pub use dispatch::{Class, Path, Plan};
+#[doc(hidden)]
+pub use ending::Pass;
+use ending::{Custom, Ending, Scaled};
+pub use finish_file::finish;
+/// The PTX of the library's own tiled kernels, as constants such as `F32_C_N_FMA_LARGE`.
 pub use kernel::gemm as Ptx;
+use native::Native;
+pub use packed_file::packed_product;
+pub use packing_file::packing;
 pub use product_file::product;
 pub use scaling_file::scaling;
 pub use tiling::{Engine, MARK_SIZE, Tile};
 pub use tiling_file::tiling;
+pub use total_file::split_product;
 
-use super::modular::{MainLoop, Modular, modular_join};
+use super::modular::{MainLoop, Modular};
 pub use super::modular::{Outcome, Report};
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::numerics::{self, Argument, Checking, Marks};
 use crate::{
-    AsStream, Complex, Epilogue, Error, Grid, Layout, MatrixMut, MatrixRef, Op, Real, Result,
-    Scalar, Slice, Stream,
+    AsStream, Complex, Epilogue, Error, MatrixMut, MatrixRef, Real, Result, Scalar, Slice, Stream,
 };
 
 const OPERATION: &str = "gemm";
@@ -57,7 +87,7 @@ const OPERATION: &str = "gemm";
 ///
 /// # Errors
 /// If the shapes or batches disagree, the arguments are not on one device, the card is older than
-/// sm_80, or the modular path finds no workspace for its smallest panel. Nothing is written then.
+/// sm_80, or there is no workspace for even the smallest panel. Nothing is written then.
 pub fn gemm<'s, T: Real>(
     alpha: impl Into<Scalar<'s, Complex<T>>>,
     a: MatrixRef<'_, Complex<T>>,
@@ -68,9 +98,15 @@ pub fn gemm<'s, T: Real>(
     Gemm::new(a, b).run(alpha, beta, c)
 }
 
-/// Every kernel of the native path. [`modular::kernels`](super::modular::kernels) has the others that [`gemm`] may launch.
+/// The kernels of [`Class::Tiled`]. [`shape_kernels`] and [`modular::kernels`](super::modular::kernels)
+/// have the others that [`gemm`] may launch.
 pub fn kernels() -> &'static [Kernel] {
     kernel::gemm::kernels()
+}
+
+/// The native path's other kernels: those of [`Class::Packed`], and the last pass of a split product.
+pub fn shape_kernels() -> impl Iterator<Item = &'static Kernel> {
+    (kernel::gemm_packed::kernels().iter()).chain(kernel::gemm_total::kernels())
 }
 
 /// The product A·B, with options for how it is computed.
@@ -83,6 +119,7 @@ pub struct Gemm<'a, T: Real> {
     path: Option<Path>,
     portable: bool,
     report: Option<&'a Report>,
+    plan: Option<Plan>,
     engine: Option<Engine>,
     tile: Option<Tile>,
     marks: Option<Slice<'a, u8>>,
@@ -98,6 +135,7 @@ impl<'a, T: Real> Gemm<'a, T> {
             path: None,
             portable: false,
             report: None,
+            plan: None,
             engine: None,
             tile: None,
             marks: None,
@@ -139,7 +177,17 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
     }
 
-    /// Gives the native kernel this engine in place of [`Engine::best`].
+    /// Gives the native path this plan in place of [`Plan::best`].
+    ///
+    /// It does not apply where squares are marked, by [`only`](Self::only) or by the certificate.
+    pub fn plan(self, plan: Plan) -> Self {
+        Self {
+            plan: Some(plan),
+            ..self
+        }
+    }
+
+    /// Keeps the native path to one tiled kernel, with this engine in place of [`Engine::best`].
     pub fn engine(self, engine: Engine) -> Self {
         Self {
             engine: Some(engine),
@@ -147,7 +195,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
     }
 
-    /// Gives the native kernel this tile in place of [`Tile::best`].
+    /// Keeps the native path to one tiled kernel, with this tile in place of [`Tile::best`].
     pub fn tile(self, tile: Tile) -> Self {
         Self {
             tile: Some(tile),
@@ -176,23 +224,8 @@ impl<'a, T: Real> Gemm<'a, T> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
-        let by_rows = |matrix: MatrixRef<'_, _>| matrix.layout() == Layout::RowMajor;
-        let op_a = Op::new(
-            by_rows(self.a),
-            self.a.is_conjugated() != self.b.is_conjugated(),
-        );
-        let op_b = Op::new(by_rows(self.b), false);
-        let ending = Ending {
-            native: |engine, tile| {
-                Ok(kernel::gemm::variant::<T>(op_a, op_b, engine, tile)?.kernel())
-            },
-            join: |early| Ok(modular_join::variant::<T>(early)?.kernel()),
-            arguments: |launch: &mut Launch<'_>| {
-                launch.arg(&alpha);
-                launch.arg(&beta);
-            },
-        };
-        (self.checking(&c, Some([alpha, beta]))).around(|| self.launch(alpha, ending, c))
+        let ending = Scaled { alpha, beta };
+        (self.checking(&c, Some([alpha, beta]))).around(|| self.launch(alpha, &ending, c))
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -205,12 +238,8 @@ impl<'a, T: Real> Gemm<'a, T> {
         epilogue: E,
         c: MatrixMut<'_, E::Output>,
     ) -> Result<()> {
-        let ending = Ending {
-            native: |engine, tile| epilogue.gemm(engine, tile),
-            join: |_| epilogue.join(),
-            arguments: |launch: &mut Launch<'_>| launch.arg(epilogue.arguments()),
-        };
-        (self.checking(&c, None)).around(|| self.launch(Complex::from(T::one()).into(), ending, c))
+        let (alpha, ending) = (Complex::from(T::one()).into(), Custom(epilogue));
+        (self.checking(&c, None)).around(|| self.launch(alpha, &ending, c))
     }
 
     fn checking<O: Pod>(
@@ -230,7 +259,7 @@ impl<'a, T: Real> Gemm<'a, T> {
 
     /// The operands with the batches of an `output` of `[rows, cols, batches]`, if all sizes agree.
     fn operands(
-        self,
+        &self,
         output @ [.., batches]: [usize; 3],
     ) -> Result<[MatrixRef<'a, Complex<T>>; 2]> {
         super::check_product(OPERATION, self.a.shape(), self.b.shape(), output)?;
@@ -239,14 +268,10 @@ impl<'a, T: Real> Gemm<'a, T> {
 
     /// Validates, and starts the kernels of one path. If `alpha` is 0 they read no operand.
     fn launch<O: Pod>(
-        self,
+        &self,
         alpha: Scalar<'_, Complex<T>>,
-        ending: Ending<
-            impl Fn(Engine, Tile) -> Result<&'static Kernel>,
-            impl Fn(bool) -> Result<&'static Kernel>,
-            impl Fn(&mut Launch<'_>),
-        >,
-        c: MatrixMut<'_, O>,
+        ending: &impl Ending,
+        mut c: MatrixMut<'_, O>,
     ) -> Result<()> {
         let output @ [rows, cols, batches] = [c.rows(), c.cols(), c.batches()];
         let [a, b] = self.operands(output)?;
@@ -268,41 +293,40 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
 
         let card = stream.card();
-        let engine = self.engine.unwrap_or_else(|| Engine::best::<T>(card));
-        let tile = self
-            .tile
-            .unwrap_or_else(|| Tile::best::<T>(engine, output, card));
-        let kernel = (ending.native)(engine, tile)?;
-        let native = |marks: Option<Slice<'_, u8>>| {
-            let mut launch = Launch::new(kernel, stream);
-            launch.arg(&a);
-            launch.arg(&b);
-            launch.arg(&c);
-            launch.arg(&marks);
-            (ending.arguments)(&mut launch);
-            launch
+        let tiled = || Plan::tiled::<T>(self.engine, self.tile, output, card);
+        let is_trivial = a.cols() == 0 || alpha.host_value() == Some(Complex::from(T::zero()));
+        let terms = if is_trivial { 0 } else { a.cols() };
+        let (best, clocks) = Plan::fastest::<T>(output, terms, card);
+        let plan = match self.plan {
+            _ if self.marks.is_some() => tiled(),
+            Some(plan) => plan,
+            None if self.engine.is_some() || self.tile.is_some() => tiled(),
+            None => best,
         };
-        // Each block takes several tiles if there are more than a grid can have.
-        let grid = Grid::blocks(tile.count::<T>(engine, output).min(Grid::LIMIT[0] as usize));
+        let native = Native {
+            stream,
+            a,
+            b,
+            plan,
+            marks: self.marks,
+        };
 
         let main_loop = if self.portable {
             MainLoop::Portable
         } else {
             MainLoop::best(card)
         };
-        let path = self
-            .path
-            .unwrap_or_else(|| Path::with_loop::<T>(output, a.cols(), card, main_loop));
-        let is_trivial = a.cols() == 0 || alpha.host_value() == Some(Complex::from(T::zero()));
+        let path = (self.path)
+            .unwrap_or_else(|| Path::against::<T>(clocks, output, terms, card, main_loop));
         if path == Path::Native || is_trivial || self.marks.is_some() {
             record_native()?;
-            // SAFETY: the shapes, batches and marks agree, as `product::run` requires.
-            return unsafe { native(self.marks).submit(grid) };
+            return native.run(alpha, ending, c);
         }
 
         // The native kernel runs last, when it is too late to refuse it.
-        native(None).check()?;
-        let join = (ending.join)(main_loop.starts_early())?;
+        let plan = tiled();
+        Native { plan, ..native }.check(ending, c.reborrow())?;
+        let join = ending.join(main_loop.starts_early())?;
         let modular = Modular {
             stream,
             a,
@@ -317,21 +341,16 @@ impl<'a, T: Real> Gemm<'a, T> {
             let mut launch = Launch::new(join, stream);
             launch.arg(&residues);
             launch.arg(&c);
-            (ending.arguments)(&mut launch);
+            ending.arguments(&mut launch);
             // SAFETY: the residues and the grid are of this product, as `join::run` requires.
             unsafe { launch.submit(grid) }
         })?;
-        // SAFETY: as above; there is a mark for each square.
-        unsafe { native(Some(marks.as_slice())).submit(grid) }
+        let marks = Some(marks.as_slice());
+        Native {
+            plan,
+            marks,
+            ..native
+        }
+        .run(alpha, ending, c)
     }
-}
-
-/// The kernels that were compiled round one epilogue.
-struct Ending<N, J, A> {
-    /// Finds one that passes its first four arguments to [`product::run`].
-    native: N,
-    /// Finds one that passes its first two to `modular::join::run`, and may start early if told so.
-    join: J,
-    /// Writes the rest of the arguments of either.
-    arguments: A,
 }

@@ -45,7 +45,12 @@ pub mod panel {
         const DEPTH: usize = Tiling::of::<P>(ENGINE, TILE).depth;
         const STAGES: usize = Tiling::of::<P>(ENGINE, TILE).stages;
         // The padding spreads a warp's fragments over all banks.
-        const K_PITCH: usize = LINES + 2;
+        const K_PITCH: usize = LINES
+            + if ENGINE != Engine::Fma && size_of::<P>() == 8 {
+                4
+            } else {
+                2
+            };
         const LINE_PITCH: usize = Self::DEPTH + 4;
         const STAGE_LEN: usize = match ENGINE {
             Engine::Fma => Self::DEPTH * Self::K_PITCH,
@@ -109,12 +114,19 @@ pub mod panel {
             }
         }
 
-        /// Starts copying terms from `start` on. Those past `terms` or the last line become zero.
+        /// Starts one of some `slices` of the copies of the share's next `terms`. The rest of the
+        /// stage, and lines past the last, become zero. The last slice moves the share on.
         ///
         /// # Safety
-        /// `start < terms`, the lines have that many, and no thread is reading the stage.
-        pub unsafe fn fetch(self, share: Share<P>, stage: usize, start: usize, terms: usize) {
-            let k_left = (terms - start).min(Self::DEPTH) as i32 - share.k as i32;
+        /// The lines have that many more, if it is positive, and no thread is reading the stage.
+        pub unsafe fn fetch(
+            self,
+            share: &mut Share<P>,
+            stage: usize,
+            terms: i32,
+            [slice, slices]: [usize; 2],
+        ) {
+            let k_left = terms - share.k as i32;
             // A thread's copies move along one axis, and keep their place on the other.
             let (line_step, k_step, moving_left, fixed_left) = match self.along_k {
                 true => (block::threads() / Self::DEPTH, 0, share.lines_left, k_left),
@@ -122,10 +134,16 @@ pub mod panel {
             };
             let room = if fixed_left > 0 { moving_left } else { 0 };
             let (line_stride, k_stride) = (self.matrix.row_stride(), self.matrix.col_stride());
-            let mut from = share.source.offset(start as isize * k_stride);
+            let mut from = share.source;
+            if slice + 1 == slices {
+                share.source = from.offset(Self::DEPTH as isize * k_stride);
+            }
             let mut to = self.stage(stage).at(share.line, share.k);
-            for turn in 0..LINES * Self::DEPTH / block::threads() {
-                copy::start(to, from, ((turn * (line_step + k_step)) as i32) < room);
+            let turns = LINES * Self::DEPTH / block::threads();
+            for turn in 0..turns {
+                if turn * slices / turns == slice {
+                    copy::start(to, from, ((turn * (line_step + k_step)) as i32) < room);
+                }
                 from = from.offset(line_step as isize * line_stride + k_step as isize * k_stride);
                 to = Stage {
                     start: to,

@@ -1,13 +1,15 @@
 use super::panel_file::panel;
 use super::sums_file::sums;
-use super::tiling;
+use super::{finish, tiling};
 use crate::dsl::{epilogue, strip};
 
 /// The tile loop of a complex matrix product, round any epilogue.
-#[crate::gpu_module(device_only, uses(epilogue, panel, strip, sums, tiling))]
+#[crate::gpu_module(device_only, uses(epilogue, finish, panel, strip, sums, tiling))]
 pub mod product {
     /// The rows of tiles that are taken together.
     const BAND: usize = 8;
+    /// The entries that a thread finishes together.
+    const RUN: usize = 4;
 
     /// A·B, and how to read it. Where the flags are constants, the kernel is specialised on them.
     pub struct Product<P> {
@@ -48,12 +50,37 @@ pub mod product {
     /// # Safety
     /// The shapes and batches of A, B and `c` agree, and `marks` is empty or has one for each
     /// square. The block is that of the tiling, and all its threads call this together.
-    #[unchecked]
     pub unsafe fn run<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
         product: Product<Complex<T>>,
         c: MatrixMut<O>,
         marks: &[u8],
         epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
+    ) {
+        const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
+        let tiles = c.rows().div_ceil(SIZE.rows) * c.cols().div_ceil(SIZE.cols) * c.batches();
+        for index in (block::x()..tiles).step_by(grid::size()[0]) {
+            let store = |entries| store_each(entries, epilogue);
+            run_tile::<T, O, ENGINE, TILE>(product, c, marks, index, store);
+            block::sync();
+        }
+    }
+
+    /// The number of this block's tile. Those that do not fit along x go along z.
+    pub fn tile_of_block() -> usize {
+        block::z() * grid::size()[0] + block::x()
+    }
+
+    /// Hands the entries of one tile to `store`, a few at a time, if there is such a tile.
+    ///
+    /// # Safety
+    /// That of [`run`], and `c` is not empty.
+    #[unchecked]
+    pub unsafe fn run_tile<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
+        product: Product<Complex<T>>,
+        c: MatrixMut<O>,
+        marks: &[u8],
+        index: usize,
+        store: impl Fn([Ready<Complex<T>, O>; RUN]),
     ) {
         const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
         let a = Panel::<_, ENGINE, TILE, { SIZE.rows }>::new(product.a, product.a_by_rows);
@@ -64,81 +91,120 @@ pub mod product {
         let warp_col = warp::index() / warps_down * SIZE.warp_cols;
 
         let (down, across) = (c.rows().div_ceil(SIZE.rows), c.cols().div_ceil(SIZE.cols));
-        for tile in (block::x()..down * across * c.batches()).step_by(grid::size()[0]) {
-            let Corner { batch, row, col } = locate(tile, down, across, BAND);
-            let (row, col) = (row * SIZE.rows, col * SIZE.cols);
-            if !marks.is_empty() && marks[mark_of(Corner { batch, row, col }, c)] == 0 {
-                continue;
-            }
+        let Corner { batch, row, col } = locate(index, down, across, BAND);
+        let (row, col) = (row * SIZE.rows, col * SIZE.cols);
+        if batch >= c.batches()
+            || !marks.is_empty() && marks[mark_of(Corner { batch, row, col }, c)] == 0
+        {
+            return;
+        }
 
-            let (a_share, b_share) = (a.share(batch, row), b.share(batch, col));
-            let fetch = |stage: usize, step: usize| {
-                if step * SIZE.depth < product.terms {
-                    a.fetch(a_share, stage, step * SIZE.depth, product.terms);
-                    b.fetch(b_share, stage, step * SIZE.depth, product.terms);
-                }
+        // Kept here, it takes no registers from the main loop.
+        let corner: &mut Corner = shared::alloc();
+        if thread::index() == 0 {
+            *corner = Corner { batch, row, col };
+        }
+
+        let (mut a_share, mut b_share) = (a.share(batch, row), b.share(batch, col));
+        // The terms that are still to be fetched, which goes below 0.
+        let mut unfetched = product.terms as isize;
+        let fetch = |stage: usize, [slice, slices]: [usize; 2]| {
+            let terms = unfetched.min(SIZE.depth as isize) as i32;
+            // A branch would keep ptxas from mixing the slices with the arithmetic.
+            if slices > 1 || unfetched > 0 {
+                a.fetch(&mut a_share, stage, terms, [slice, slices]);
+                b.fetch(&mut b_share, stage, terms, [slice, slices]);
+            }
+            if slice + 1 == slices {
                 copy::commit();
-            };
-            for stage in 0..SIZE.stages - 1 {
-                fetch(stage, stage);
+                unfetched -= SIZE.depth as isize;
             }
+        };
+        for stage in 0..SIZE.stages - 1 {
+            fetch(stage, [0, 1]);
+        }
 
-            let mut sums =
-                Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::zero(warp_row, warp_col);
-            let multiply = |conjugate_a: bool| {
-                let (mut oldest, mut free) = (0, SIZE.stages as u32 - 1);
-                #[unroll(never)]
-                for step in 0..product.terms.div_ceil(SIZE.depth) {
-                    copy::wait::<{ SIZE.stages - 2 }>();
-                    // The oldest stage is now whole, and every warp is done with the one before it.
-                    block::sync();
-                    fetch(free as usize, step + SIZE.stages - 1);
-                    sums.add(
+        let mut sums =
+            Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::zero(warp_row, warp_col);
+        const STEP: usize = Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::STEP;
+        // Tensor cores work a step behind the reads, and among the copies, so that neither they nor
+        // a barrier leave them idle. FMAs have no registers for that. With two stages, the copies
+        // cannot wait until the last step.
+        const LAGS: bool = ENGINE != Engine::Fma;
+        const SLICES: usize = if SIZE.stages > 2 {
+            SIZE.depth / STEP
+        } else {
+            2
+        };
+        let multiply = |conjugate_a: bool| {
+            let mut held: Factors<T, { SIZE.warp_rows }, { SIZE.warp_cols }>;
+            let (mut oldest, mut free) = (0, SIZE.stages as u32 - 1);
+            #[unroll(never)]
+            while unfetched > -(((SIZE.stages - 1) * SIZE.depth) as isize) {
+                copy::wait::<{ SIZE.stages - 2 }>();
+                // The oldest stage is now whole, and every warp is done with the one before it.
+                block::sync();
+                if !LAGS {
+                    fetch(free as usize, [0, 1]);
+                }
+                #[unroll]
+                for step in 0..SIZE.depth / STEP {
+                    let next = sums.read(
                         a.stage(oldest as usize),
                         b.stage(oldest as usize),
-                        SIZE.depth,
-                        conjugate_a,
+                        step * STEP,
                     );
-                    free = oldest;
-                    oldest = if oldest + 1 == SIZE.stages as u32 {
-                        0
-                    } else {
-                        oldest + 1
-                    };
+                    sums.add(if LAGS { held } else { next }, conjugate_a);
+                    held = next;
+                    if LAGS && step < SLICES {
+                        fetch(free as usize, [step, SLICES]);
+                    }
                 }
-            };
-            // A·conj(B) is the conjugate of conj(A)·B, so only A is ever conjugated in the loop.
-            if product.opposite {
-                multiply(true)
-            } else {
-                multiply(false)
-            }
-            block::sync();
-
-            // The sums pass through shared memory, so that stores coalesce in either layout and the
-            // epilogue is compiled once.
-            let slabs: &mut [Slab<T, { SIZE.warp_rows }>; SIZE.threads() / warp::SIZE] =
-                a.scratch();
-            let slab = &mut slabs[warp::index()];
-            #[unroll(never)]
-            for index in 0..SIZE.warp_cols / SLAB {
-                sums.slab(index, |row, col, sum| slab[col][row] = sum);
-                warp::sync();
-                let corner = Corner {
-                    batch,
-                    row: row + warp_row,
-                    col: col + warp_col + index * SLAB,
+                free = oldest;
+                oldest = if oldest + 1 == SIZE.stages as u32 {
+                    0
+                } else {
+                    oldest + 1
                 };
-                finish::<T, O, { SIZE.warp_rows }>(
-                    slab,
-                    c,
-                    corner,
-                    product.b.is_conjugated(),
-                    epilogue,
-                );
-                warp::sync();
             }
-            block::sync();
+            if LAGS {
+                sums.add(held, conjugate_a);
+            }
+        };
+        // A·conj(B) is the conjugate of conj(A)·B, so only A is ever conjugated in the loop.
+        if product.opposite {
+            multiply(true)
+        } else {
+            multiply(false)
+        }
+        copy::wait::<0>();
+        block::sync();
+
+        // The sums pass through shared memory, so that stores coalesce in either layout and the
+        // epilogue is compiled once for each entry of a run.
+        let slabs: &mut [Slab<T, { SIZE.warp_rows }>; SIZE.threads() / warp::SIZE] = a.scratch();
+        let slab = &mut slabs[warp::index()];
+        let target = Target {
+            c,
+            conjugated: product.b.is_conjugated(),
+            transposed: false,
+        };
+        let corner = Corner {
+            batch: corner.batch,
+            row: corner.row + warp_row,
+            col: corner.col + warp_col,
+        };
+        let room = target.room(corner, [SIZE.warp_rows, SIZE.warp_cols]);
+        let window = target.window(corner, target.address(corner), room);
+        #[unroll(never)]
+        for index in 0..SIZE.warp_cols / SLAB {
+            sums.slab(index, product.opposite, |row, col, sum| {
+                slab[col][row] = sum
+            });
+            warp::sync();
+            let by_rows = c.row_stride() != 1;
+            empty::<T, O, { SIZE.warp_rows }>(slab, window, index * SLAB, by_rows, store);
+            warp::sync();
         }
     }
 
@@ -148,33 +214,27 @@ pub mod product {
         column * c.rows().div_ceil(MARK_SIZE) + corner.row / MARK_SIZE
     }
 
-    /// Passes a warp's slab through the epilogue, with neighbouring lanes on neighbouring outputs.
+    /// Finishes a warp's slab, which starts at `first_col` of the window, with neighbouring lanes on
+    /// neighbouring outputs.
     #[unchecked]
-    unsafe fn finish<T, O, const ROWS: usize>(
+    unsafe fn empty<T, O, const ROWS: usize>(
         slab: &Slab<T, ROWS>,
-        c: MatrixMut<O>,
-        corner: Corner,
-        conjugate: bool,
-        epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
+        window: Window<O>,
+        first_col: usize,
+        by_rows: bool,
+        store: impl Fn([Ready<Complex<T>, O>; RUN]),
     ) {
-        let start = c.batch_ptr(corner.batch) as *mut O;
+        const HEIGHT: usize = warp::SIZE * RUN / SLAB;
         #[unroll(never)]
-        for turn in 0..ROWS * SLAB / warp::SIZE {
-            let index = turn * warp::SIZE + warp::lane();
-            let (i, j) = if c.row_stride() == 1 {
-                (index % ROWS, index / ROWS)
-            } else {
-                (index / SLAB, index % SLAB)
-            };
-            let (row, col) = (corner.row + i, corner.col + j);
-            if row < c.rows() && col < c.cols() {
-                let output =
-                    start.offset(row as isize * c.row_stride() + col as isize * c.col_stride());
-                // Subtraction, unlike negation, leaves a zero positive.
-                let Complex { re, im } = slab[j][i];
-                let sum = Complex::new(re, if conjugate { 0.0 - im } else { im });
-                *output = epilogue(Entry::new(sum, [row, col, corner.batch], &*output));
-            }
+        for top in (0..ROWS).step_by(HEIGHT) {
+            store(array::from_fn(|turn| {
+                let index = turn * warp::SIZE + warp::lane();
+                let (row, col) = match by_rows {
+                    true => (top + index / SLAB, index % SLAB),
+                    false => (top + index % HEIGHT, index / HEIGHT),
+                };
+                window.ready([row as u32, (first_col + col) as u32], slab[col][row], true)
+            }));
         }
     }
 }

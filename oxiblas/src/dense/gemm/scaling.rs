@@ -15,8 +15,7 @@ pub mod scaling {
         }
     }
 
-    /// The same for several entries, with each multiplication and `old` compiled once. This form
-    /// makes the FMA kernels spill.
+    /// The same for several entries, with each multiplication and `old` compiled once.
     pub fn scale_and_add_all<T, const N: usize>(
         products: [T; N],
         old: impl Fn() -> [T; N],
@@ -40,8 +39,8 @@ pub mod scaling {
         sums
     }
 
-    /// Multiplying by 1 would turn an infinite part into NaN.
-    fn times<T, const N: usize>(factor: T, mut entries: [T; N]) -> [T; N] {
+    /// `factor` times each entry. Multiplying by 1 would turn an infinite part into NaN.
+    pub fn times<T, const N: usize>(factor: T, mut entries: [T; N]) -> [T; N] {
         if factor != T::ONE {
             entries = entries.map(|z| factor * z);
         }

@@ -8,7 +8,8 @@ pub mod tiling {
         Fma,
         /// The FP64 tensor cores of sm_80 and later, for `Complex64`.
         Mma,
-        /// The larger FP64 tensor-core shapes of sm_90 and later, for `Complex64`.
+        /// The larger FP64 tensor-core shapes of sm_90 and later. `Complex32` is widened as it is
+        /// read, and summed in double precision.
         HopperMma,
     }
 
@@ -19,14 +20,16 @@ pub mod tiling {
         Large,
         /// For outputs that large tiles would not spread over the card.
         Small,
+        /// For outputs that not even small tiles would.
+        Tiny,
     }
 
     /// The rows and the columns of the output that one mark stands for. Every tile divides it.
     pub const MARK_SIZE: usize = 128;
 
-    /// Whether `engine` multiplies entries of type `P`.
+    /// Whether `engine` has tiled kernels for entries of type `P`.
     pub const fn serves<P>(engine: Engine) -> bool {
-        engine as u32 == Engine::Fma as u32 || size_of::<P>() == 16
+        engine as u32 != Engine::Mma as u32 || size_of::<P>() == 16
     }
 
     /// The sizes of one kernel, in entries.
@@ -53,13 +56,15 @@ pub mod tiling {
         pub const fn of<P>(engine: Engine, tile: Tile) -> Self {
             let [rows, cols, warp_rows, warp_cols, depth, stages, resident] =
                 match (size_of::<P>(), engine, tile) {
-                    (8, _, Tile::Large) => [128, 64, 64, 16, 16, 3, 2],
-                    (8, _, Tile::Small) => [64, 32, 64, 8, 16, 3, 4],
+                    (8, Engine::Fma, Tile::Large) => [128, 64, 64, 16, 16, 3, 2],
+                    (8, Engine::Fma, Tile::Small) => [64, 32, 64, 8, 16, 3, 4],
                     (_, Engine::Fma, Tile::Large) => [64, 32, 32, 16, 8, 3, 2],
                     (_, Engine::Fma, Tile::Small) => [32, 32, 16, 16, 8, 3, 3],
+                    (_, Engine::Fma, Tile::Tiny) => [32, 16, 16, 8, 16, 3, 4],
                     (_, Engine::Mma, Tile::Large) => [64, 64, 32, 32, 16, 2, 2],
                     (_, Engine::HopperMma, Tile::Large) => [64, 64, 16, 64, 16, 2, 2],
-                    (_, _, Tile::Small) => [32, 32, 16, 16, 16, 2, 3],
+                    (_, _, Tile::Small) => [32, 32, 16, 16, 16, 3, 3],
+                    (_, _, Tile::Tiny) => [32, 16, 16, 8, 32, 3, 2],
                 };
             Self {
                 rows,

@@ -5,14 +5,12 @@ use std::ops::RangeInclusive;
 use super::certify::Costs;
 use super::records::{SQUARE, moduli};
 use super::{MainLoop, Sizes};
-use crate::dense::gemm::{Engine, Tile};
+use crate::dense::gemm::{Engine, cost};
 use crate::{Card, Complex, Real};
 
 /// Below these, the certificate's 4·√k is no longer well under the contract's 2k. Above them, its
 /// smallest panel takes more than 2 GiB.
 const TERMS: RangeInclusive<usize> = 64..=1 << 22;
-/// No card takes as long over this many complex multiply-adds as the further launches do.
-const FEWEST_PRODUCTS: usize = 1 << 19;
 /// What the further launches of the modular path cost, in seconds.
 const OVERHEAD: f64 = 35e-6;
 /// What starting and finishing a tile costs the native kernel, in terms.
@@ -36,13 +34,8 @@ struct Rates {
 
 impl Rates {
     fn of<T: Real>(card: &Card, main_loop: MainLoop) -> Self {
-        let fp32 = if card.sm == 80 { 64.0 } else { 128.0 };
-        let fp64 = fp32 / f64::from(card.fp32_to_fp64_ratio);
-        let peak = match Engine::best::<T>(card) {
-            Engine::Fma if size_of::<T>() == 4 => fp32,
-            Engine::Fma => fp64,
-            Engine::Mma | Engine::HopperMma => 2.0 * fp64,
-        };
+        let peak = f64::from(cost::peak::<T>(Engine::best::<T>(card), card));
+        let fp64 = cost::peak::<f64>(Engine::Fma, card).into();
         // The cards with fast FP64 are those with large tensor cores and stacked memory.
         let (int8, int8_start, bytes) = match (main_loop, Engine::best::<f64>(card)) {
             (MainLoop::Hopper, _) => (2950.0, 100.0, 10.0),
@@ -99,14 +92,15 @@ pub(super) const FORCED: Costs = Costs {
     wave_squares: 1.0,
 };
 
-/// Whether the modular path is the faster on inputs that the fewest moduli certify.
-pub(crate) fn pays<T: Real>(sizes: Sizes, card: &Card, main_loop: MainLoop) -> bool {
+/// Whether the modular path takes fewer than the `native` clocks, on inputs that the fewest moduli
+/// certify.
+pub(crate) fn pays<T: Real>(sizes: Sizes, native: f32, card: &Card, main_loop: MainLoop) -> bool {
+    let (native, overhead) = (
+        f64::from(native),
+        OVERHEAD * f64::from(card.clock_khz) * 1e3,
+    );
     // Small products are bound by the host, so they are spared the estimate.
-    let outputs = sizes
-        .rows
-        .saturating_mul(sizes.cols)
-        .saturating_mul(sizes.batches);
-    if !TERMS.contains(&sizes.terms) || outputs.saturating_mul(sizes.terms) < FEWEST_PRODUCTS {
+    if !TERMS.contains(&sizes.terms) || native < overhead {
         return false;
     }
     let rates = Rates::of::<T>(card, main_loop);
@@ -119,15 +113,8 @@ pub(crate) fn pays<T: Real>(sizes: Sizes, card: &Card, main_loop: MainLoop) -> b
     let count = moduli::<T>(0) as f64 + 1.0;
     let traffic =
         (2.0 * (rows + cols) * terms + rows * cols) * batches * size_of::<Complex<T>>() as f64;
-    let modular = OVERHEAD * f64::from(card.clock_khz) * 1e3
+    let modular = overhead
         + traffic / rates.bytes / rates.multiprocessors
         + count * (f64::from(costs.split) + squares * f64::from(costs.square));
-
-    let (engine, output) = (
-        Engine::best::<T>(card),
-        [sizes.rows, sizes.cols, sizes.batches],
-    );
-    let entries = Tile::best::<T>(engine, output, card).load::<T>(engine, output, card);
-    let native = 4.0 * entries as f64 * (sizes.terms as f64 + NATIVE_START) / rates.native;
     modular < native
 }

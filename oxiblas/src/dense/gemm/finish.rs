@@ -1,0 +1,156 @@
+use super::scaling;
+use crate::dsl::{epilogue, strip};
+
+/// The end of every native product: from sums in registers, through an epilogue, into the output.
+///
+/// Entries are finished a few at a time. Their old values are all read before any is stored, so
+/// that the reads overlap.
+#[crate::gpu_module(device_only, uses(epilogue, scaling, strip))]
+pub mod finish {
+    /// Where the sums of a kernel go.
+    pub struct Target<O> {
+        pub c: MatrixMut<O>,
+        /// Whether they are the conjugates of the product.
+        pub conjugated: bool,
+        /// Whether the kernel computes Bᵀ·Aᵀ, and `c` is the transpose of the output.
+        pub transposed: bool,
+    }
+
+    /// A part of one matrix of a target.
+    pub struct Window<O> {
+        target: Target<O>,
+        corner: Corner,
+        start: *mut O,
+        rows: u32,
+        cols: u32,
+    }
+
+    /// A sum, and the entry that it is for.
+    pub struct Ready<P, O> {
+        sum: P,
+        position: [usize; 3],
+        place: *mut O,
+        /// Whether there is such an entry. If not, the sum is dropped.
+        exists: bool,
+    }
+
+    impl<O> Target<O> {
+        /// The address of the entry at `corner`.
+        ///
+        /// # Safety
+        /// The target has that batch.
+        pub unsafe fn address(self, corner: Corner) -> *mut O {
+            let (row, col) = (corner.row as isize, corner.col as isize);
+            let offset = row * self.c.row_stride() + col * self.c.col_stride();
+            self.c.batch_ptr(corner.batch).offset(offset) as *mut O
+        }
+
+        /// How many of `rows` × `cols` entries from `corner` on it has each way.
+        pub fn room(self, corner: Corner, [rows, cols]: [usize; 2]) -> [u32; 2] {
+            [
+                self.c.rows().saturating_sub(corner.row).min(rows) as u32,
+                self.c.cols().saturating_sub(corner.col).min(cols) as u32,
+            ]
+        }
+
+        /// That many entries from `corner` on, whose address is `start`.
+        pub fn window(self, corner: Corner, start: *mut O, [rows, cols]: [u32; 2]) -> Window<O> {
+            Window {
+                target: self,
+                corner,
+                start,
+                rows,
+                cols,
+            }
+        }
+    }
+
+    impl<O> Window<O> {
+        /// `sum`, if it is `valid`, for a row and column counted from the corner.
+        ///
+        /// # Safety
+        /// The target has the window, whose start is the address of its corner.
+        pub unsafe fn ready<T>(
+            self,
+            [row, col]: [u32; 2],
+            sum: Complex<T>,
+            valid: bool,
+        ) -> Ready<Complex<T>, O> {
+            let (target, corner) = (self.target, self.corner);
+            let offset =
+                row as isize * target.c.row_stride() + col as isize * target.c.col_stride();
+            let (down, across) = (corner.row + row as usize, corner.col + col as usize);
+            // Subtraction, unlike negation, leaves a zero positive.
+            let im = if target.conjugated {
+                0.0 - sum.im
+            } else {
+                sum.im
+            };
+            Ready {
+                sum: Complex::new(sum.re, im),
+                position: match target.transposed {
+                    true => [across, down, corner.batch],
+                    false => [down, across, corner.batch],
+                },
+                place: self.start.offset(offset),
+                exists: valid & (row < self.rows) & (col < self.cols),
+            }
+        }
+    }
+
+    impl<P, O> Ready<P, O> {
+        unsafe fn old(self) -> O {
+            let mut old: O;
+            if self.exists {
+                old = *self.place;
+            }
+            old
+        }
+    }
+
+    /// Sets each entry to `epilogue` of it. An epilogue that has no use for the old values leaves
+    /// their loads dead.
+    ///
+    /// # Safety
+    /// No other thread has these entries.
+    #[unchecked]
+    pub unsafe fn store_each<P, O, const N: usize>(
+        entries: [Ready<P, O>; N],
+        epilogue: impl Fn(Entry<P, O>) -> O,
+    ) {
+        let old = entries.map(|entry| entry.old());
+        for (i, entry) in entries.iter().enumerate() {
+            if entry.exists {
+                *entry.place = epilogue(Entry::new(entry.sum, entry.position, &old[i]));
+            }
+        }
+    }
+
+    /// Sets each entry to alpha times its sum, if that `has_terms`, plus beta times its old value.
+    ///
+    /// # Safety
+    /// No other thread has these entries.
+    #[unchecked]
+    pub unsafe fn store_scaled<P, const N: usize>(
+        entries: [Ready<P, P>; N],
+        has_terms: bool,
+        alpha: P,
+        beta: P,
+    ) {
+        let sums = entries.map(|entry| entry.sum);
+        let store = |results: [P; N]| {
+            for (i, entry) in entries.iter().enumerate() {
+                if entry.exists {
+                    *entry.place = results[i];
+                }
+            }
+        };
+        // The usual case is spared the moves that joining the others would take.
+        if has_terms && beta == P::ZERO {
+            store(times(alpha, sums));
+        } else {
+            let old = || entries.map(|entry| entry.old());
+            store(scale_and_add_all(sums, old, has_terms, alpha, beta));
+        }
+    }
+}

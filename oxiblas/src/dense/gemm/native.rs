@@ -1,0 +1,151 @@
+//! Launching a native product by its plan.
+
+use bytemuck::Pod;
+
+use super::ending::{Ending, Scaled};
+use super::fit::Fit;
+use super::split_product::{Addends, TOTAL_THREADS};
+use super::{Class, Plan};
+use crate::launch::Launch;
+use crate::{
+    Complex, Grid, Layout, MatrixMut, MatrixRef, Op, Real, Result, Scalar, Shape, Slice, Stream,
+};
+
+/// Each way of the last pass adds about this many parts, which it reads at once.
+const PARTS_OF_A_WAY: usize = 8;
+/// With more ways, a warp's reads would not fill their sectors.
+const MOST_WAYS: usize = 32;
+
+/// A product whose operands have the shapes and the batches that its output needs.
+#[derive(Clone, Copy)]
+pub(super) struct Native<'a, T: Real> {
+    pub stream: &'a Stream,
+    pub a: MatrixRef<'a, Complex<T>>,
+    pub b: MatrixRef<'a, Complex<T>>,
+    pub plan: Plan,
+    /// One for each square of the output, if only some are computed. The plan is then tiled and whole.
+    pub marks: Option<Slice<'a, u8>>,
+}
+
+impl<T: Real> Native<'_, T> {
+    /// Computes the product into `c`, which is not empty. If `alpha` is 0, no operand is read.
+    pub fn run<O: Pod>(
+        &self,
+        alpha: Scalar<'_, Complex<T>>,
+        ending: &impl Ending,
+        c: MatrixMut<'_, O>,
+    ) -> Result<()> {
+        match self.plan.part(self.a.cols()) {
+            None => self.launch(ending, c, None, submit),
+            Some(part) => self.split(part, alpha, ending, c),
+        }
+    }
+
+    /// Fails if [`Self::run`] would, for a plan that is not split.
+    pub fn check<O: Pod>(&self, ending: &impl Ending, c: MatrixMut<'_, O>) -> Result<()> {
+        self.launch(ending, c, None, |launch, _| launch.check())
+    }
+
+    /// Passes the launch of the plan's kernel to `start`. With a `part`, it splits the terms.
+    fn launch<O: Pod>(
+        &self,
+        ending: &impl Ending,
+        c: MatrixMut<'_, O>,
+        part: Option<usize>,
+        start: impl FnOnce(&mut Launch<'_>, Grid) -> Result<()>,
+    ) -> Result<()> {
+        let Self { a, b, plan, .. } = *self;
+        let by_rows = |matrix: MatrixRef<'_, _>| matrix.layout() == Layout::RowMajor;
+        let ops = [
+            Op::new(by_rows(a), a.is_conjugated() != b.is_conjugated()),
+            Op::new(by_rows(b), false),
+        ];
+        let parts = part.map_or(1, |part| a.cols().div_ceil(part));
+        let mut launch = Launch::new(ending.product(plan, ops)?, self.stream);
+        let blocks: usize = match plan.class {
+            Class::Tiled => {
+                launch.arg(&a);
+                launch.arg(&b);
+                launch.arg(&c);
+                launch.arg(&self.marks);
+                (plan.tile).count::<T>(plan.engine, [c.rows(), c.cols(), c.batches()])
+            }
+            Class::Packed { wave } => {
+                let transposed = c.layout() == Layout::RowMajor;
+                let (a, b, c) = match transposed {
+                    true => (b.transpose(), a.transpose(), c.transpose()),
+                    false => (a, b, c),
+                };
+                let fit = Fit::new::<T>(plan, [a, b.transpose()], part);
+                let packing = fit.packing(wave.div_ceil(parts).max(1), transposed);
+                launch.arg(&a);
+                launch.arg(&b);
+                launch.arg(&c);
+                launch.arg(&packing);
+                packing.parcels.iter().product()
+            }
+        };
+        launch.arg(&part.unwrap_or(0));
+        ending.arguments(&mut launch);
+        let layers = blocks.div_ceil(Grid::LIMIT[0] as usize);
+        start(
+            &mut launch,
+            Grid::blocks([blocks.div_ceil(layers), parts, layers]),
+        )
+    }
+
+    /// Computes each `part` of the terms into workspace, and then adds them.
+    fn split<O: Pod>(
+        &self,
+        part: usize,
+        alpha: Scalar<'_, Complex<T>>,
+        ending: &impl Ending,
+        c: MatrixMut<'_, O>,
+    ) -> Result<()> {
+        let (stream, terms) = (self.stream, self.a.cols());
+        let total = ending.total(stream.card().sm >= 90)?;
+        let area = c.rows() * c.cols();
+        let shape = Shape::new(c.rows(), c.cols(), c.layout()).batched(c.batches(), area);
+        let (entries, parts) = (area * c.batches(), terms.div_ceil(part));
+        let ways = (parts / PARTS_OF_A_WAY).clamp(1, MOST_WAYS).ilog2();
+
+        // Short of memory, the parts are computed one for each way at a time, and are added to those
+        // before. These are the additions that the last pass would make.
+        let (held, mut workspace) =
+            match stream.workspace::<Complex<T>>(entries.saturating_mul(parts)) {
+                Ok(workspace) => (parts, workspace),
+                Err(_) => (1 << ways, stream.workspace(entries << ways)?),
+            };
+        for first in (0..terms).step_by(held * part) {
+            let range = first..terms.min(first + held * part);
+            let round = Self {
+                a: self.a.submatrix(.., range.clone())?,
+                b: self.b.submatrix(range, ..)?,
+                ..*self
+            };
+            let beta = Complex::from(if first == 0 { T::zero() } else { T::one() }).into();
+            let partials = MatrixMut::new(workspace.as_slice_mut(), shape)?;
+            round.launch(&Scaled { alpha, beta }, partials, Some(part), submit)?;
+        }
+
+        let mut launch = Launch::new(total, stream);
+        launch.arg(&workspace.as_slice());
+        launch.arg(&Addends {
+            parts: held as u32,
+            log_ways: ways,
+            by_rows: c.layout() == Layout::RowMajor,
+        });
+        launch.arg(&c);
+        ending.arguments(&mut launch);
+        submit(
+            &mut launch,
+            Grid::blocks(entries.div_ceil(TOTAL_THREADS >> ways)),
+        )
+    }
+}
+
+fn submit(launch: &mut Launch<'_>, grid: Grid) -> Result<()> {
+    // SAFETY: the shapes, batches and marks agree, a packing and a grid are made for their launch,
+    // and the workspace has an output for each part, as the kernels require.
+    unsafe { launch.start(grid) }
+}

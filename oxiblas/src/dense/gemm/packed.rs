@@ -1,0 +1,160 @@
+use super::pieces_file::pieces;
+use super::shelves_file::shelves;
+use super::{finish, packing, product, tiling};
+use crate::dsl::strip;
+
+/// The loop of a product that is small, narrow or a batch of tiny ones, round any epilogue.
+///
+/// Such products are bound by memory or by latency. So the sizes of the tiles are arguments, chosen
+/// to fit the matrices, and several blocks on each multiprocessor hide one another's waits.
+#[crate::gpu_module(
+    device_only,
+    uses(finish, packing, pieces, product, shelves, strip, tiling)
+)]
+pub mod packed_product {
+    /// The rows of tiles that are taken together.
+    const BAND: usize = 16;
+
+    /// Hands each entry of the product to `store`, with its place in `c`.
+    ///
+    /// # Safety
+    /// The shapes and batches of A, B and `c` agree, and `packing` was made for them and for this
+    /// kernel. The block has `PACKED_THREADS`, and all of them call this together. There are fewer
+    /// than 2³¹ terms, and a block for each parcel, as `tile_of_block` counts them.
+    pub unsafe fn run<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
+        product: Product<Complex<T>>,
+        c: MatrixMut<O>,
+        packing: Packing,
+        store: impl Fn([Ready<Complex<T>, O>; Pieces::of::<Complex<T>>(ENGINE, TILE).run]),
+    ) {
+        const SIZE: Pieces = Pieces::of::<Complex<T>>(ENGINE, TILE);
+        let target = Target {
+            c,
+            conjugated: product.b.is_conjugated(),
+            transposed: packing.transposed,
+        };
+        if ENGINE == Engine::Fma {
+            parcel::<Singles<T, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
+                product,
+                target,
+                packing,
+                SIZE.round as u32,
+                store,
+            );
+        } else {
+            parcel::<Squares<T, ENGINE, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
+                product,
+                target,
+                packing,
+                SIZE.round as u32,
+                store,
+            );
+        }
+    }
+
+    #[unchecked]
+    unsafe fn parcel<Sums, T: Real, O, const N: usize, const ROOM: usize>(
+        product: Product<Complex<T>>,
+        target: Target<O>,
+        packing: Packing,
+        round: u32,
+        store: impl Fn([Ready<Complex<T>, O>; N]),
+    ) {
+        // The stages start at one end, and three addresses for each product end at the other.
+        let memory: &mut [Complex<T>; ROOM] = shared::alloc();
+        let group = packing.group as usize;
+        let addresses = |operand: usize| {
+            (memory.as_mut_ptr().add(ROOM) as *mut usize).offset(-((operand * group) as isize))
+        };
+        let a = Supply {
+            matrix: product.a,
+            shelf: packing.a,
+            addresses: addresses(1),
+        };
+        let b = Supply {
+            matrix: product.b.transpose(),
+            shelf: packing.b,
+            addresses: addresses(2),
+        };
+        let (outputs, depth, terms) = (addresses(3), packing.depth, product.terms as u32);
+
+        let ([down, across, groups], index) = (packing.parcels, tile_of_block());
+        if index >= down * across * groups {
+            return;
+        }
+        let along = |axis: u32| if packing.axis == axis { index } else { 0 };
+        let Corner { batch, row, col } = match packing.axis {
+            3 => locate(index, down, across, BAND),
+            _ => Corner {
+                row: along(0),
+                col: along(1),
+                batch: along(2),
+            },
+        };
+        let size = [packing.rows as usize, packing.cols as usize];
+        let (batch, row, col) = (batch * group, row * size[0], col * size[1]);
+        let corner = |product: usize| Corner {
+            batch: batch + product,
+            row,
+            col,
+        };
+        let products = (target.c.batches() - batch).min(group) as u32;
+        let [rows, cols] = target.room(corner(0), size);
+        #[unroll(never)]
+        for product in (thread::index()..products as usize).step_by(PACKED_THREADS) {
+            a.note(product, batch + product, row);
+            b.note(product, batch + product, col);
+            *outputs.add(product) = target.address(corner(product)) as usize;
+        }
+        block::sync();
+
+        // The two stages take turns.
+        let stage = |step: u32| {
+            memory
+                .as_mut_ptr()
+                .add((step % 2 * packing.stage_len) as usize)
+        };
+        let has = |step: u32| step * depth < terms;
+        let terms = |step: u32| (terms - step * depth).min(depth);
+        let fetch = |step: u32| {
+            if has(step) {
+                a.fetch(stage(step), [products, rows, terms(step)], step * depth);
+                b.fetch(stage(step), [products, cols, terms(step)], step * depth);
+            }
+            copy::commit();
+        };
+        #[unroll(never)]
+        for step in 0..2 {
+            fetch(step);
+        }
+
+        let count = products * packing.down.value * packing.across.value;
+        let mut first = 0;
+        while first < count {
+            let mut sums = Sums::zero(packing, first, count, [rows, cols]);
+            let mut step = 0;
+            while has(step) {
+                // Later rounds find all terms in place.
+                if first == 0 {
+                    copy::wait::<1>();
+                    block::sync();
+                }
+                sums.add(packing, stage(step), terms(step), product.opposite);
+                if has(step + 2) {
+                    block::sync();
+                }
+                fetch(step + 2);
+                step += 1;
+            }
+            sums.give(product.opposite, |placed: [Placed<T>; N]| {
+                store(placed.map(|entry| {
+                    let product = entry.product as usize;
+                    let start = aligned::<O>(*outputs.add(product));
+                    let window = target.window(corner(product), start, [rows, cols]);
+                    window.ready([entry.row, entry.col], entry.sum, entry.valid)
+                }))
+            });
+            first += round;
+        }
+    }
+}

@@ -1,0 +1,214 @@
+use super::shelves_file::shelves;
+use super::sums_file::sums;
+use super::{packing, tiling};
+
+/// The sums of one round of a parcel, in registers.
+///
+/// [`Singles`] and [`Squares`] have the same methods. Sums beyond the edge of a tile repeat its last
+/// line, and are dropped at the end.
+#[crate::gpu_module(device_only, uses(packing, shelves, sums, tiling))]
+pub mod pieces {
+    /// A sum, and its place in the parcel.
+    pub struct Placed<T> {
+        pub sum: Complex<T>,
+        pub product: u32,
+        pub row: u32,
+        pub col: u32,
+        /// Whether the parcel has its piece.
+        pub valid: bool,
+    }
+
+    /// The product of a piece, and its row and column among the pieces of the tile.
+    fn place(packing: Packing, piece: u32) -> [u32; 3] {
+        let (column, row) = packing.down.divide(piece);
+        let (product, col) = packing.across.divide(column);
+        [product, row, col]
+    }
+
+    /// A thread's `N` entries, for FMAs. Neighbouring threads have neighbouring entries.
+    pub struct Singles<T, const N: usize> {
+        own: [Placed<T>; N],
+    }
+
+    impl<T: Real, const N: usize> Singles<T, N> {
+        /// Zeros for the round that starts at the `first` of `count` pieces.
+        pub fn zero(packing: Packing, first: u32, count: u32, _: [u32; 2]) -> Self {
+            let own = array::from_fn(|i| {
+                let piece = first + (thread::index() + i * PACKED_THREADS) as u32;
+                let [product, row, col] = place(packing, piece.min(count - 1));
+                Placed {
+                    sum: Complex::ZERO,
+                    product,
+                    row,
+                    col,
+                    valid: piece < count,
+                }
+            });
+            Self { own }
+        }
+
+        /// Adds the first `terms` of a stage, taking A's entries conjugated if asked.
+        ///
+        /// # Safety
+        /// The stage has them.
+        pub unsafe fn add(
+            &mut self,
+            Packing { a, b, .. }: Packing,
+            stage: *const Complex<T>,
+            terms: u32,
+            conjugate: bool,
+        ) {
+            let left = self
+                .own
+                .map(|own| stage.add(a.line(own.product, own.row) as usize));
+            let right = self
+                .own
+                .map(|own| stage.add(b.line(own.product, own.col) as usize));
+            let terms = if self.own[0].valid { terms } else { 0 };
+            let multiply = |conjugate: bool| {
+                #[unroll(never)]
+                for k in 0..terms {
+                    for i in 0..N {
+                        let left = *left[i].add((k * a.k_pitch) as usize);
+                        let right = *right[i].add((k * b.k_pitch) as usize);
+                        self.own[i].sum += left.conj_if(conjugate) * right;
+                    }
+                }
+            };
+            if conjugate {
+                multiply(true)
+            } else {
+                multiply(false)
+            }
+        }
+
+        /// Hands over the sums, `N` at a time. It is told whether A was conjugated.
+        pub fn give(self, _: bool, take: impl Fn([Placed<T>; N])) {
+            take(self.own);
+        }
+    }
+
+    /// A warp's piece of `N / 2` × `N / 2` fragments of 8 × 8, for FP64 tensor cores.
+    ///
+    /// `Complex32` is widened as it is read. That is as fast as FMAs are, and leaves the
+    /// multiprocessor free to issue the copies and stores.
+    pub struct Squares<T, const ENGINE: Engine, const N: usize> {
+        own: [[Fragment<ENGINE, true>; N / 2]; N / 2],
+        product: u32,
+        /// The corner of the piece in its tile.
+        row: u32,
+        col: u32,
+        /// Its fragments within the tile, down and across. There are none if the warp has no piece.
+        fragments: [i32; 2],
+        /// Where in a stage this lane's entries of the first terms are.
+        left: [u32; N / 2],
+        right: [u32; N / 2],
+    }
+
+    impl<T: Real, const ENGINE: Engine, const N: usize> Squares<T, ENGINE, N> {
+        /// Zeros for the round that starts at the `first` of `count` pieces, in tiles of this size.
+        pub fn zero(packing: Packing, first: u32, count: u32, [rows, cols]: [u32; 2]) -> Self {
+            // The shuffle shows ptxas that the whole warp takes the same branches.
+            let piece = first + warp::shuffle(warp::index() as u32, 0);
+            let [product, row, col] = place(packing, piece);
+            let (row, col) = (row * 4 * N as u32, col * 4 * N as u32);
+            let (down, across) = (seat().0 as u32, seat().1 as u32);
+            let lines = |shelf: Shelf, first: u32, count: u32| -> [u32; N / 2] {
+                array::from_fn(|i| {
+                    let line = (first + down + 8 * i as u32).min(count - 1);
+                    shelf.line(product, line) + across * shelf.k_pitch
+                })
+            };
+            let fragments =
+                |first: u32, count: u32| ((count as i32 + 7 - first as i32) >> 3).min(N as i32 / 2);
+            let exists = piece < count && row < rows && col < cols;
+            let zero: Self;
+            Self {
+                own: zero.own,
+                product,
+                row,
+                col,
+                fragments: [
+                    if exists { fragments(row, rows) } else { 0 },
+                    fragments(col, cols),
+                ],
+                left: lines(packing.a, row, rows),
+                right: lines(packing.b, col, cols),
+            }
+        }
+
+        /// Adds the first `terms` of a stage, taking A's entries conjugated if asked.
+        ///
+        /// # Safety
+        /// The stage has them, and zeros up to a multiple of 4. All lanes call it together.
+        pub unsafe fn add(
+            &mut self,
+            packing: Packing,
+            stage: *const Complex<T>,
+            terms: u32,
+            conjugate: bool,
+        ) {
+            let Packing { a, b, .. } = packing;
+            let left = self.left.map(|at| stage.add(at as usize));
+            let right = self.right.map(|at| stage.add(at as usize));
+            let multiply = |fragments_down: usize, fragments_across: usize| {
+                let add_four = |k: u32| {
+                    let read = |line: *const Complex<T>, shelf: Shelf| {
+                        *line.add((k * shelf.k_pitch) as usize)
+                    };
+                    let right = right.map(|line| read(line, b).cast::<f64>());
+                    for i in 0..fragments_down {
+                        let left = read(left[i], a).cast::<f64>();
+                        for j in 0..fragments_across {
+                            self.own[i][j].add(left, right[j], conjugate);
+                        }
+                    }
+                };
+                // Small pieces have the registers to read ahead, and most need to.
+                let (mut k, ahead) = (0, if N == 2 { 4 } else { 1 });
+                #[unroll(never)]
+                while k + 4 * (ahead - 1) < terms {
+                    for step in 0..ahead {
+                        add_four(k + 4 * step);
+                    }
+                    k += 4 * ahead;
+                }
+                #[unroll(never)]
+                while ahead > 1 && k < terms {
+                    add_four(k);
+                    k += 4;
+                }
+            };
+            // Fragments beyond the edge are left out.
+            for i in 1..=N / 2 {
+                for j in 1..=N / 2 {
+                    if self.fragments == [i as i32, j as i32] {
+                        multiply(i, j);
+                    }
+                }
+            }
+        }
+
+        /// Hands over the sums, `N` at a time. It is told whether A was conjugated.
+        pub fn give(self, conjugate: bool, take: impl Fn([Placed<T>; N])) {
+            let mut sums = self
+                .own
+                .map(|row| row.map(|sums| sums.get(conjugate).map(|sum| sum.cast::<T>())));
+            let (down, across) = (seat().0 as u32, seat().1 as u32);
+            let mut row = 0;
+            // Rolled, so that the epilogue is compiled once for each column.
+            #[unroll(never)]
+            while row < 8 * self.fragments[0] {
+                take(array::from_fn(|j| Placed {
+                    sum: sums[0][j / 2][j % 2],
+                    product: self.product,
+                    row: self.row + row as u32 + down,
+                    col: self.col + 2 * across + (8 * (j / 2) + j % 2) as u32,
+                    valid: true,
+                }));
+                sums[0] = sums[N / 2 - 1];
+                row += 8;
+            }
+        }
+    }
+}
