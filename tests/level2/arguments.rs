@@ -1,5 +1,6 @@
 //! Bad arguments are errors that name them, and nothing is written.
 
+use oxiblas::dense::gemv::Tile;
 use oxiblas::{
     Buffer, Complex32, Device, Error, Gemv, Layout, MatrixMut, MatrixRef, Result, Shape,
     ShapeError, Uplo, VectorMut, VectorRef, gemv, her,
@@ -151,7 +152,7 @@ fn everything_is_on_one_device() -> Result<()> {
     for parts in [1, 2] {
         errors.push(refusal(|input, output| {
             let gemv = Gemv::new(MatrixRef::new(input, square)?, &elsewhere);
-            gemv.plan(plan(1, 1, parts, 2))
+            gemv.plan(plan(Tile::Long, 1, 1, parts))
                 .run(ONE, ONE, output.slice_mut(..8)?)
         })?);
     }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::LazyLock;
 
-use oxiblas::dense::gemv::Plan;
+use oxiblas::dense::gemv::{Plan, Tile};
 use oxiblas::{
     Buffer, Complex, Complex64, Device, Gemv, Her, Layout, MatrixMut, MatrixRef, Real, Result,
     Scalar, Uplo, VectorMut, VectorRef,
@@ -19,24 +19,25 @@ pub static DEVICES: LazyLock<[Device; 2]> = LazyLock::new(|| {
     [auto, Device::simulator_as(80)]
 });
 
-pub const fn plan(width: usize, sharers: usize, parts: usize, depth: usize) -> Plan {
+pub const fn plan(tile: Tile, width: usize, sharers: usize, parts: usize) -> Plan {
     Plan {
+        tile,
         width,
         sharers,
         parts,
-        depth,
     }
 }
 
-/// Every depth, whole and split; sharers that meet in no way, by shuffles, in shared memory, and both.
-const PLANS: [Plan; 7] = [
-    plan(256, 1, 1, 2),
-    plan(1, 4, 1, 4),
-    plan(3, 5, 1, 8),
-    plan(4, 64, 1, 2),
-    plan(1, 32, 2, 2),
-    plan(32, 8, 3, 4),
-    plan(7, 1, 11, 8),
+/// Every tile, whole and split; sharers that meet in no way, by shuffles, in shared memory, and both.
+const PLANS: [Plan; 8] = [
+    plan(Tile::Short, 1, 1, 1),
+    plan(Tile::Paired, 1, 4, 1),
+    plan(Tile::Long, 3, 5, 1),
+    plan(Tile::Deep, 8, 64, 1),
+    plan(Tile::Short, 1, 32, 2),
+    plan(Tile::Paired, 5, 7, 3),
+    plan(Tile::Long, 32, 1, 11),
+    plan(Tile::Deep, 20, 3, 2),
 ];
 
 /// A device, and a plan or else the one that dispatch chooses.

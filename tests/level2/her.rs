@@ -1,6 +1,7 @@
 //! The meaning of `her`: its triangle, its diagonal and its storage.
 
-use oxiblas::{Layout, Op, Real, Result, Uplo};
+use oxiblas::{Buffer, Layout, Matrix, Op, Real, Result, Uplo, her};
+use oxiblas_suite::narrow;
 use oxiblas_suite::operand::{Batching, indices};
 use oxiblas_suite::values::{NAN, Values};
 
@@ -10,6 +11,7 @@ crate::in_both_precisions!(
     the_diagonal_comes_out_real,
     zero_alpha_touches_nothing,
     every_small_order_and_some_larger,
+    an_order_that_takes_the_kernel_for_long_columns,
     increments_offsets_lists_and_broadcast,
     nan_reaches_only_its_own_row_and_column,
 );
@@ -57,6 +59,37 @@ fn every_small_order_and_some_larger<T: Real>() -> Result<()> {
     }
     // A line of the folded triangle is longer than a block.
     Update::random(Uplo::Lower, 259, 1).check::<T>(&[Storage::PLAIN])
+}
+
+/// Whole numbers, whose results are exact, since a million references would take too long.
+fn an_order_that_takes_the_kernel_for_long_columns<T: Real>() -> Result<()> {
+    const ORDER: usize = 1025;
+    let entry = |i: usize| narrow::<T>(z((i % 61) as f64, (i % 7) as f64));
+    let (x, old) = ((0..ORDER).map(entry).collect::<Vec<_>>(), entry(1));
+    for (device, uplo) in DEVICES.iter().zip(TRIANGLES) {
+        let mut a = Matrix::from_slice(
+            device,
+            &vec![old; ORDER * ORDER],
+            ORDER,
+            ORDER,
+            Layout::ColMajor,
+        )?;
+        her(
+            uplo,
+            T::one(),
+            &Buffer::from_slice(device, &x)?,
+            a.view_mut(),
+        )?;
+        for ([row, col, _], computed) in indices([ORDER, ORDER, 1]).zip(a.to_vec()?) {
+            let expected = match uplo.contains(row, col) {
+                true if row == col => (old.re + x[row].norm_sqr()).into(),
+                true => old + x[row] * x[col].conj(),
+                false => old,
+            };
+            assert!(computed == expected, "({row}, {col}), {uplo:?}");
+        }
+    }
+    Ok(())
 }
 
 fn increments_offsets_lists_and_broadcast<T: Real>() -> Result<()> {

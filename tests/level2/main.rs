@@ -1,10 +1,12 @@
 //! `gemv` and `her` under their whole contracts, on every kernel that dispatch can choose.
 
 mod arguments;
+mod divisor;
 mod gemv;
 mod harness;
 mod her;
 mod limits;
+mod plans;
 mod random;
 mod splitting;
 #[path = "../common/strategies.rs"]

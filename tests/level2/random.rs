@@ -1,5 +1,6 @@
 //! Random mixtures of everything that the other tests vary one at a time.
 
+use oxiblas::dense::gemv::Tile;
 use oxiblas::{Op, Real, Result, Uplo};
 use oxiblas_suite::values::Values;
 use proptest::prelude::*;
@@ -31,7 +32,8 @@ fn storage(a_ops: &'static [Op]) -> impl Strategy<Value = Storage> {
 
 fn random_products<T: Real>() -> Result<()> {
     let count = || prop_oneof![1..12usize, (0..9u32).prop_map(|power| 1 << power)];
-    let plans = (count(), count(), 1..4usize, 2..9usize).prop_map(|(w, s, p, d)| plan(w, s, p, d));
+    let plans = (select(&Tile::ALL), count(), count(), 1..4usize);
+    let plans = plans.prop_map(|(tile, width, sharers, parts)| plan(tile, width, sharers, parts));
     let path = (0..2usize, proptest::option::of(plans));
     let cols = prop_oneof![3 => 0..20usize, 1 => 20..400usize];
     let sizes = (1..24usize, cols, 1..4usize, any::<[bool; 2]>());

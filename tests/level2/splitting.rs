@@ -1,15 +1,15 @@
 //! Split sums: their bits, their workspace, and graphs.
 
-use oxiblas::dense::gemv::Plan;
+use oxiblas::dense::gemv::{Plan, Tile};
 use oxiblas::{AsStream, Buffer, Complex32, Device, Error, Gemv, Layout, Matrix, Result};
 use oxiblas_suite::values::Values;
 use oxiblas_suite::{narrow, same_bits};
 
 use crate::harness::{DEVICES, Path, Product, Storage, plan};
 
-const SPLIT: Plan = plan(4, 2, 9, 2);
-/// The parts of one entry.
-const ENTRY_BYTES: usize = SPLIT.parts * size_of::<Complex32>();
+const SPLIT: Plan = plan(Tile::Paired, 4, 2, 9);
+/// The parts of the two entries of a thread.
+const PAIR_BYTES: usize = 2 * SPLIT.parts * size_of::<Complex32>();
 
 #[test]
 fn the_bits_depend_neither_on_the_run_nor_on_the_workspace_limit() -> Result<()> {
@@ -24,12 +24,12 @@ fn the_bits_depend_neither_on_the_run_nor_on_the_workspace_limit() -> Result<()>
     );
     product.check_on::<f32>(&[path], &[Storage::PLAIN])?;
     let first = product.run::<f32>(path, Storage::PLAIN)?;
-    for entries in [21, 20, 5, 1] {
-        device.set_workspace_limit(entries * ENTRY_BYTES);
+    for pairs in [12, 11, 5, 1] {
+        device.set_workspace_limit(pairs * PAIR_BYTES);
         let again = product.run::<f32>(path, Storage::PLAIN)?;
         assert!(
             same_bits(again.entries(), first.entries()),
-            "room for {entries}"
+            "room for {pairs}"
         );
     }
     Ok(())
@@ -38,7 +38,7 @@ fn the_bits_depend_neither_on_the_run_nor_on_the_workspace_limit() -> Result<()>
 #[test]
 fn too_little_workspace_is_an_error_before_anything_is_written() -> Result<()> {
     let (device, one) = (Device::auto()?, Complex32::ONE);
-    device.set_workspace_limit(ENTRY_BYTES - 1);
+    device.set_workspace_limit(PAIR_BYTES - 1);
     let a = Matrix::from_slice(&device, &[one; 100], 1, 100, Layout::RowMajor)?;
     let mut y = Buffer::from_slice(&device, &[one])?;
     let outcome = Gemv::new(a.view(), a.as_slice())
@@ -79,9 +79,9 @@ fn a_graph_keeps_its_inputs_and_workspace() -> Result<()> {
 #[test]
 fn a_plan_out_of_range_is_brought_within_it() -> Result<()> {
     let plans = [
-        plan(0, 0, 0, 0),
-        plan(usize::MAX, usize::MAX, usize::MAX, usize::MAX),
-        plan(100, 100, 2, 5),
+        plan(Tile::Short, 0, 0, 0),
+        plan(Tile::Deep, usize::MAX, usize::MAX, usize::MAX),
+        plan(Tile::Long, 100, 100, 2),
     ];
     let paths = plans.map(|plan| Path {
         device: &DEVICES[0],

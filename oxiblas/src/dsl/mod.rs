@@ -12,6 +12,8 @@ mod array_file;
 mod atomic_file;
 #[path = "block.rs"]
 mod block_file;
+#[path = "cache.rs"]
+mod cache_file;
 #[path = "cluster.rs"]
 mod cluster_file;
 #[path = "complex.rs"]
@@ -58,6 +60,7 @@ mod wgmma_file;
 pub use array_file::array;
 pub use atomic_file::atomic;
 pub use block_file::block;
+pub use cache_file::cache;
 pub use cluster_file::cluster;
 pub use complex_file::complex;
 pub use copy_file::copy;

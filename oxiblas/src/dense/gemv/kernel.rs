@@ -1,25 +1,27 @@
 //! The library's own kernels: alpha and beta as an epilogue.
 
+use super::Tile;
 use super::product_file::product;
 use super::teams_file::teams;
 use super::teams_file::teams::{Panel, Teams};
+use super::tiling_file::tiling;
 use crate::dense::gemm::scaling;
 use crate::{Complex, MatrixRef, Scalar, VectorMut, VectorRef, gpu_kernel};
 
-/// y = alpha·A·x + beta·y, or the parts of A·x. Each thread has `DEPTH` loads of A in flight.
+/// y = alpha·A·x + beta·y, or the parts of A·x.
 ///
 /// # Safety
 /// That of `product::run`.
 #[gpu_kernel(
     T = [f32, f64],
-    DEPTH = [2, 4, 8],
+    TILE = [Tile::Short, Tile::Paired, Tile::Long, Tile::Deep],
     EARLY = [false, true],
     early_start = EARLY,
-    threads = teams::THREADS,
-    min_blocks = if DEPTH * size_of::<T>() > 32 { 2 } else { 4 },
-    uses(product, scaling, teams),
+    threads = Tiling::of::<Complex<T>>(TILE).threads,
+    min_blocks = Tiling::of::<Complex<T>>(TILE).resident,
+    uses(product, scaling, teams, tiling),
 )]
-pub unsafe fn gemv<T: Real, const DEPTH: usize, const EARLY: bool>(
+pub unsafe fn gemv<T: Real, const TILE: Tile, const EARLY: bool>(
     a: MatrixRef<Complex<T>>,
     x: VectorRef<Complex<T>>,
     y: VectorMut<Complex<T>>,
@@ -33,7 +35,7 @@ pub unsafe fn gemv<T: Real, const DEPTH: usize, const EARLY: bool>(
     } else {
         a.cols()
     };
-    run::<T, _, DEPTH>((a, x, terms), y, share, partials, |entry| {
+    run::<T, _, TILE>((a, x, terms), y, share, partials, |entry| {
         scale_and_add(entry, terms > 0, alpha.get(), beta.get())
     });
 }
@@ -46,8 +48,8 @@ pub unsafe fn gemv<T: Real, const DEPTH: usize, const EARLY: bool>(
     T = [f32, f64],
     EARLY = [false, true],
     early_start = EARLY,
-    threads = teams::THREADS,
-    uses(product, scaling, teams),
+    threads = JOIN_THREADS,
+    uses(product, scaling, teams, tiling),
 )]
 pub unsafe fn gemv_join<T: Real, const EARLY: bool>(
     partials: &[Complex<T>],

@@ -1,7 +1,7 @@
 //! Products of complex matrices and vectors.
 //!
-//! One kernel serves every shape and layout. `teams` divides the sums among the threads of a block
-//! as a [`Plan`] says, and `product` has the loops over their terms.
+//! One loop serves every shape and layout. `teams` divides the sums among the threads of a block
+//! as a [`Plan`] says, and `product` goes through their terms in trips whose size is the [`Tile`].
 
 mod kernel;
 mod plan;
@@ -9,9 +9,12 @@ mod plan;
 mod product_file;
 #[path = "teams.rs"]
 mod teams_file;
+#[path = "tiling.rs"]
+mod tiling_file;
 
 pub use plan::Plan;
 use teams_file::teams::{Panel, Teams};
+pub use tiling_file::tiling::Tile;
 
 use crate::dsl::divisor::Divisor;
 use crate::kernel::Kernel;
@@ -127,11 +130,11 @@ impl<'a, T: Real> Gemv<'a, T> {
         }
         let size @ [rows, cols, batches] = [a.rows(), a.cols(), a.batches()];
         let plan = match self.plan {
-            Some(plan) => plan.within_range(cols),
+            Some(plan) => plan.within_range::<T>(cols),
             None => Plan::best::<T>(size, a.layout(), stream.card()),
         };
-        let (teams, early) = (plan.teams(), stream.card().sm >= 90);
-        let kernel = kernel::gemv::variant::<T>(plan.depth, early)?.kernel();
+        let (teams, early) = (plan.teams::<T>(), stream.card().sm >= 90);
+        let kernel = kernel::gemv::variant::<T>(plan.tile, early)?.kernel();
         let multiply = |y: &VectorMut<'_, _>, panel, partials: Option<SliceMut<'_, Complex<T>>>| {
             let mut launch = Launch::new(kernel, stream);
             launch.arg(&a);
@@ -144,19 +147,22 @@ impl<'a, T: Real> Gemv<'a, T> {
             // SAFETY: the sizes agree, and each call below passes room for its panel's parts.
             unsafe { launch.submit(grid(teams, panel, plan.parts)) }
         };
+        let bands = plan.tile.sizes::<T>().bands;
+        let band = Divisor::new(rows.div_ceil(bands));
         let whole = Panel {
             start: 0,
-            len: rows * batches,
-            rows: Divisor::new(rows),
+            len: band.get() * batches,
+            band,
         };
         if plan.parts == 1 {
             return multiply(&y, whole, None);
         }
 
         // The order of a sum does not depend on its panel, so short workspace costs only time.
-        let room = stream.workspace_available() / (plan.parts * size_of::<Complex<T>>());
+        let per_place = bands * plan.parts;
+        let room = stream.workspace_available() / (per_place * size_of::<Complex<T>>());
         let most = room.clamp(1, whole.len);
-        let mut partials = stream.workspace::<Complex<T>>(most * plan.parts)?;
+        let mut partials = stream.workspace::<Complex<T>>(most * per_place)?;
         let (join, joining) = (
             kernel::gemv_join::variant::<T>(early)?,
             plan.joining_teams(),
@@ -168,7 +174,7 @@ impl<'a, T: Real> Gemv<'a, T> {
                 ..whole
             };
             multiply(&y, panel, Some(partials.as_slice_mut()))?;
-            let (grid, share) = (grid(joining, panel, 1), (joining, panel));
+            let (grid, share) = (grid(joining, panel, bands), (joining, panel));
             let (partials, y) = (partials.as_slice(), y.reborrow());
             // SAFETY: these are the parts of this panel of `y`.
             unsafe { join.launch(stream, grid, partials, plan.parts, y, share, alpha, beta) }?;
@@ -195,7 +201,7 @@ impl<'a, T: Real> Gemv<'a, T> {
 }
 
 /// Each block takes several turns if there are more sums than a grid can cover.
-fn grid(teams: Teams, panel: Panel, parts: usize) -> Grid {
-    let blocks = panel.len.div_ceil(teams.sums());
-    Grid::blocks([blocks.min(Grid::LIMIT[0] as usize), parts])
+fn grid(teams: Teams, panel: Panel, along_y: usize) -> Grid {
+    let blocks = panel.len.div_ceil(teams.places());
+    Grid::blocks([blocks.min(Grid::LIMIT[0] as usize), along_y])
 }

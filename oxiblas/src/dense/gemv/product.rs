@@ -1,58 +1,70 @@
 use super::teams_file::teams;
-use crate::dsl::epilogue;
+use super::tiling_file::tiling;
+use crate::dsl::{cache, epilogue};
 
 /// The loops of a matrix-vector product, round any epilogue.
-#[crate::gpu_module(device_only, uses(epilogue, teams))]
+#[crate::gpu_module(device_only, uses(cache, epilogue, teams, tiling))]
 pub mod product {
-    /// The partial sums that a thread loads at a time.
-    const JOIN_DEPTH: usize = 4;
-
     /// Sets each entry of the `panel` of `y` to `epilogue` of that entry of A·x, over `terms` columns.
     ///
     /// A grid with several blocks along y splits each sum into as many parts. These go to
-    /// `partials`, one panel after another, for [`join`].
+    /// `partials` for [`join`], by band, then part, then place.
     ///
     /// # Safety
-    /// The shapes and batches agree, the panel is within `y`, and `terms` is at most the columns.
-    /// `partials` has room for any parts. All threads of the block call this together.
+    /// The shapes and batches agree, and `terms` is at most the columns. The block, the teams and
+    /// the panel's bands are those of the tile, and `partials` has room for any parts. All threads
+    /// of the block call this together.
     #[unchecked]
-    pub unsafe fn run<T: Real, O, const DEPTH: usize>(
+    pub unsafe fn run<T: Real, O, const TILE: Tile>(
         (a, x, terms): (MatrixRef<Complex<T>>, VectorRef<Complex<T>>, usize),
         y: VectorMut<O>,
         (teams, panel): (Teams, Panel),
         partials: &mut [Complex<T>],
         epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
     ) {
-        let (part, parts, sharers) = (block::y(), grid::size()[1], teams.sharers());
+        const SIZE: Tiling = Tiling::of::<Complex<T>>(TILE);
+        let (part, parts) = (block::y(), grid::size()[1]);
         // conj(A)·x is the conjugate of A·conj(x), so only x is ever conjugated in the loop.
         let opposite = a.is_conjugated() != x.is_conjugated();
         let share = |place: Place, sharer: usize| {
-            // The parts take turns, so that the whole grid moves through memory as one front.
-            let first = part * sharers * DEPTH + sharer;
-            let row = a
-                .batch_ptr(place.batch)
-                .offset(place.row as isize * a.row_stride());
-            let mut a = Walk::new(row, a.col_stride(), first, sharers);
-            let mut x = Walk::new(x.batch_ptr(place.batch), x.increment(), first, sharers);
-            let mut left = terms as isize - first as isize;
-            let mut sum = Complex::<T>::ZERO;
-            while left > 0 {
-                let entries = a.take::<DEPTH>(left, sharers, parts);
-                let factors = x.take::<DEPTH>(left, sharers, parts);
-                for i in 0..DEPTH {
-                    sum += entries[i] * factors[i].conj_if(opposite);
+            let mut trip =
+                Trip::<{ SIZE.depth }>::first(terms, (sharer, teams.sharers()), (part, parts));
+            let matrix = a.batch_ptr(place.batch);
+            let mut rows: [_; SIZE.bands] = array::from_fn(|band| {
+                // A row beyond the last repeats the first band's, and is never finished.
+                let row = panel.row(place, band);
+                let row = if band == 0 || row < a.rows() {
+                    row
+                } else {
+                    place.row
+                };
+                trip.walk(matrix.offset(row as isize * a.row_stride()), a.col_stride())
+            });
+            let mut vector = trip.walk(x.batch_ptr(place.batch), x.increment());
+            let mut sums = [Complex::<T>::ZERO; SIZE.bands];
+            while trip.has_terms() {
+                let entries: [_; SIZE.bands] = array::from_fn(|band| {
+                    trip.take(&mut rows[band], |from| cache::load_with_line(from))
+                });
+                let factors = trip.take(&mut vector, |from| *from);
+                for i in 0..SIZE.depth {
+                    let factor = factors[i].conj_if(opposite);
+                    sums = array::from_fn(|band| sums[band] + entries[band][i] * factor);
                 }
-                left -= (sharers * DEPTH * parts) as isize;
+                trip.advance();
             }
-            sum
+            sums
         };
-        teams.for_each_sum(panel, share, |place, Complex { re, im }| {
-            // Subtraction, unlike negation, leaves a zero positive.
-            let sum = Complex::new(re, if a.is_conjugated() { 0.0 - im } else { im });
-            if parts == 1 {
-                finish(y, place, sum, epilogue);
-            } else {
-                partials[part * panel.len + place.index] = sum;
+        teams.for_each_place::<_, { SIZE.bands }, { SIZE.threads }>(panel, share, |place, sums| {
+            for band in 0..SIZE.bands {
+                // Subtraction, unlike negation, leaves a zero positive.
+                let Complex { re, im } = sums[band];
+                let sum = Complex::new(re, if a.is_conjugated() { 0.0 - im } else { im });
+                if parts == 1 {
+                    finish(y, [panel.row(place, band), place.batch], sum, epilogue);
+                } else {
+                    partials[(band * parts + part) * panel.len + place.index] = sum;
+                }
             }
         });
     }
@@ -60,73 +72,109 @@ pub mod product {
     /// Adds up the `parts` that [`run`] left of each entry, and finishes it.
     ///
     /// # Safety
-    /// `y`, the panel and `partials` are those of `run`. All threads of the block call this together.
+    /// `y`, the panel and `partials` are those of `run`, and the grid has a block along y for each
+    /// band. The block and the teams are of `JOIN_THREADS`, all of which call this together.
     pub unsafe fn join<T: Real, O>(
         (partials, parts): (&[Complex<T>], usize),
         y: VectorMut<O>,
         (teams, panel): (Teams, Panel),
         epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
     ) {
-        let sharers = teams.sharers();
+        let band = block::y();
         let share = |place: Place, sharer: usize| {
-            let first = partials.as_ptr().add(place.index);
-            let mut walk = Walk::new(first, panel.len as isize, sharer, sharers);
-            let mut left = parts as isize - sharer as isize;
+            let mut trip = Trip::<JOIN_DEPTH>::first(parts, (sharer, teams.sharers()), (0, 1));
+            let start = partials
+                .as_ptr()
+                .add(band * parts * panel.len + place.index);
+            let mut walk = trip.walk(start, panel.len as isize);
             let mut sum = Complex::<T>::ZERO;
-            while left > 0 {
-                for partial in walk.take::<JOIN_DEPTH>(left, sharers, 1) {
+            while trip.has_terms() {
+                for partial in trip.take(&mut walk, |from| *from) {
                     sum += partial;
                 }
-                left -= (sharers * JOIN_DEPTH) as isize;
+                trip.advance();
             }
-            sum
+            [sum]
         };
-        teams.for_each_sum(panel, share, |place, sum| finish(y, place, sum, epilogue));
+        teams.for_each_place::<_, 1, JOIN_THREADS>(panel, share, |place, [sum]| {
+            finish(y, [panel.row(place, band), place.batch], sum, epilogue)
+        });
     }
 
     unsafe fn finish<P, O>(
         y: VectorMut<O>,
-        Place { row, batch, .. }: Place,
+        [row, batch]: [usize; 2],
         sum: P,
         epilogue: impl Fn(Entry<P, O>) -> O,
     ) {
-        let output = y.batch_ptr(batch).offset(row as isize * y.increment()) as *mut O;
-        *output = epilogue(Entry::new(sum, [row, 0, batch], &*output));
+        if row < y.len() {
+            let output = y.batch_ptr(batch).offset(row as isize * y.increment()) as *mut O;
+            *output = epilogue(Entry::new(sum, [row, 0, batch], &*output));
+        }
     }
 
-    /// A thread's way through the terms of its sum, in one operand.
+    /// The next `DEPTH` terms of a sum that one thread takes, `sharers` apart.
+    ///
+    /// The parts take turns with such trips, so that the grid moves through memory as one front.
+    struct Trip<const DEPTH: usize> {
+        /// The first term of the thread's first trip.
+        start: usize,
+        /// The terms from the first of this trip to the end of the sum.
+        left: isize,
+        sharers: usize,
+        parts: usize,
+    }
+
+    /// Where one operand has the first term of a trip, and the elements to the next.
     struct Walk<P> {
         next: *const P,
         step: isize,
     }
 
-    impl<P> Walk<P> {
-        /// From term `first` on, in steps of `sharers` terms, each `stride` elements long.
-        unsafe fn new(start: *const P, stride: isize, first: usize, sharers: usize) -> Self {
+    impl<const DEPTH: usize> Trip<DEPTH> {
+        fn first(
+            terms: usize,
+            (sharer, sharers): (usize, usize),
+            (part, parts): (usize, usize),
+        ) -> Self {
+            let start = part * sharers * DEPTH + sharer;
             Self {
-                next: start.offset(first as isize * stride),
-                step: sharers as isize * stride,
+                start,
+                left: terms as isize - start as isize,
+                sharers,
+                parts,
             }
         }
 
-        /// The next `N` entries, with zeros beyond the `left` terms of the sum. It then passes
-        /// over those of the other `parts`.
-        unsafe fn take<const N: usize>(
-            &mut self,
-            left: isize,
-            sharers: usize,
-            parts: usize,
-        ) -> [P; N] {
-            let near = left.min((THREADS * N) as isize) as u32;
-            let (mut entries, mut entry): ([P; N], _) = ([P::ZERO; N], self.next);
-            for i in 0..N {
-                if i == 0 || near > (i * sharers) as u32 {
-                    entries[i] = *entry;
-                }
-                entry = entry.offset(self.step);
+        fn has_terms(self) -> bool {
+            self.left > 0
+        }
+
+        fn advance(&mut self) {
+            self.left -= (self.sharers * DEPTH * self.parts) as isize;
+        }
+
+        /// The thread's way through terms that lie `stride` elements apart from `terms` on.
+        unsafe fn walk<P>(self, terms: *const P, stride: isize) -> Walk<P> {
+            Walk {
+                next: terms.offset(self.start as isize * stride),
+                step: self.sharers as isize * stride,
             }
-            self.next = self.next.offset((N * parts) as isize * self.step);
-            entries
+        }
+
+        /// Loads the terms of this trip, with zeros beyond the sum, and moves `walk` to the next.
+        unsafe fn take<P>(self, walk: &mut Walk<P>, load: impl Fn(*const P) -> P) -> [P; DEPTH] {
+            // No trip is nearly so long, and 32 bits compare faster.
+            let left = self.left.min(1 << 30) as u32;
+            let (mut terms, mut term) = ([P::ZERO; DEPTH], walk.next);
+            for i in 0..DEPTH {
+                if i == 0 || left > (i * self.sharers) as u32 {
+                    terms[i] = load(term);
+                }
+                term = term.offset(walk.step);
+            }
+            walk.next = walk.next.offset((DEPTH * self.parts) as isize * walk.step);
+            terms
         }
     }
 }

@@ -5,16 +5,14 @@ use crate::dsl::divisor;
 pub mod teams {
     use crate::dsl::divisor::Divisor;
 
-    /// The threads of a block.
-    pub const THREADS: usize = 256;
-
-    /// The fraction bits of a reciprocal: enough for exact quotients of numbers up to `THREADS`.
+    /// The fraction bits of a reciprocal: enough for exact quotients of a thread's number.
     const FRACTION: u32 = 20;
 
-    /// A block as teams of `width` × `sharers` threads, each with `width` consecutive sums.
+    /// A block as teams of `width` × `sharers` threads, each with `width` consecutive places.
     ///
-    /// Neighbouring threads take neighbouring sums until the width is full, and then the next term.
-    /// So loads coalesce with a width of 1 where terms are contiguous, and a larger one where sums are.
+    /// Neighbouring threads take neighbouring places until the width is full, and then the next
+    /// term. So loads coalesce with a width of 1 where terms are contiguous, and with a larger one
+    /// where rows are.
     #[derive(Clone, Copy, Debug)]
     pub struct Teams {
         width: u32,
@@ -24,40 +22,51 @@ pub mod teams {
         sharers_reciprocal: u32,
     }
 
-    /// Some consecutive entries of a batch of vectors, counted through all batches.
+    /// Some consecutive places of a batch of vectors, counted through all batches.
+    ///
+    /// Each vector is cut into one or more bands, and a place is the same row of each band.
     #[derive(Clone, Copy, Debug)]
     pub struct Panel {
         /// The first of them.
         pub start: usize,
         /// How many there are.
         pub len: usize,
-        /// The entries of one vector.
-        pub rows: Divisor,
+        /// The rows of a band.
+        pub band: Divisor,
     }
 
-    /// Which sum a thread works on.
+    /// Which sums a thread works on.
     #[device_only]
     pub struct Place {
         /// Its position in the panel.
         pub index: usize,
+        /// Its row in the first band.
         pub row: usize,
         pub batch: usize,
     }
 
+    impl Panel {
+        /// The row of `place` in a band. In the last band it may be beyond the vector.
+        pub fn row(self, place: Place, band: usize) -> usize {
+            band * self.band.get() + place.row
+        }
+    }
+
     impl Teams {
-        /// As many teams as a block holds. `width · sharers` is between 1 and `THREADS`.
-        pub const fn new(width: u32, sharers: u32) -> Self {
+        /// As many teams as a block of `threads` holds, which must be at least one.
+        pub const fn new(width: usize, sharers: usize, threads: usize) -> Self {
+            let (width, sharers) = (width as u32, sharers as u32);
             Self {
                 width,
                 sharers,
-                count: THREADS as u32 / (width * sharers),
+                count: threads as u32 / (width * sharers),
                 width_reciprocal: (1u32 << FRACTION).div_ceil(width),
                 sharers_reciprocal: (1u32 << FRACTION).div_ceil(sharers),
             }
         }
 
-        /// The sums that a block takes at a time.
-        pub const fn sums(self) -> usize {
+        /// The places that a block takes at a time.
+        pub const fn places(self) -> usize {
             (self.width * self.count) as usize
         }
 
@@ -66,17 +75,16 @@ pub mod teams {
             self.sharers as usize
         }
 
-        /// For each entry of `panel`, adds up the `share` of each sharer in a fixed order, and
-        /// calls `finish` with the total in one thread.
+        /// For each place of `panel`, adds up each sharer's `share` of its `N` sums in a fixed
+        /// order, and calls `finish` with the totals in one thread.
         ///
         /// # Safety
-        /// All threads of the block call this together.
-        #[unchecked]
-        pub unsafe fn for_each_sum<S>(
+        /// The teams were made for this block of `THREADS`, all of which call this together.
+        pub unsafe fn for_each_place<S, const N: usize, const THREADS: usize>(
             self,
             panel: Panel,
-            share: impl Fn(Place, usize) -> S,
-            finish: impl Fn(Place, S),
+            share: impl Fn(Place, usize) -> [S; N],
+            finish: impl Fn(Place, [S; N]),
         ) {
             let thread = thread::x() as u32;
             let line = thread * self.width_reciprocal >> FRACTION;
@@ -84,39 +92,45 @@ pub mod teams {
             let sharer = line - team * self.sharers;
             let own = (team * self.width + (thread - line * self.width)) as usize;
 
-            let (mut first, step) = (block::x() * self.sums(), grid::size()[0] * self.sums());
+            let (mut first, step) = (block::x() * self.places(), grid::size()[0] * self.places());
             while first < panel.len {
                 let index = first + own;
-                let (batch, row) = panel.rows.divide(panel.start + index);
+                let (batch, row) = panel.band.divide(panel.start + index);
                 let place = Place { index, row, batch };
-                let has_sum = team < self.count && index < panel.len;
-                let mut sum: S;
-                if has_sum {
-                    sum = share(place, sharer as usize);
+                let has_place = team < self.count && index < panel.len;
+                let mut sums: [S; N];
+                if has_place {
+                    sums = share(place, sharer as usize);
                 }
-                sum = self.add_up(sum, sharer, team < self.count);
-                if has_sum && sharer == 0 {
-                    finish(place, sum);
+                sums = self.add_up::<S, N, THREADS>(sums, sharer, team < self.count);
+                if has_place && sharer == 0 {
+                    finish(place, sums);
                 }
                 first += step;
             }
         }
 
-        /// Folds the later half of the sharers onto the earlier, until the first has the total.
+        /// Folds the later half of the sharers onto the earlier, until the first has the totals.
         #[unchecked]
-        unsafe fn add_up<S>(self, mut sum: S, sharer: u32, in_team: bool) -> S {
-            let handed: &mut [S; THREADS] = shared::alloc();
+        unsafe fn add_up<S, const N: usize, const THREADS: usize>(
+            self,
+            mut sums: [S; N],
+            sharer: u32,
+            in_team: bool,
+        ) -> [S; N] {
+            let handed: &mut [[S; N]; THREADS] = shared::alloc();
             // Only then do the last folds stay inside warps.
             let is_aligned = (self.width * self.sharers).is_power_of_two();
             let mut left = self.sharers;
             while left > 1 && !(is_aligned && left * self.width <= warp::SIZE as u32) {
                 let half = (left + 1) / 2;
                 if half <= sharer && sharer < left {
-                    handed[thread::x()] = sum;
+                    handed[thread::x()] = sums;
                 }
                 block::sync();
                 if in_team && sharer + half < left {
-                    sum += handed[thread::x() + (half * self.width) as usize];
+                    let partner = handed[thread::x() + (half * self.width) as usize];
+                    sums = array::from_fn(|i| sums[i] + partner[i]);
                 }
                 left = half;
             }
@@ -126,9 +140,9 @@ pub mod teams {
             }
             while left > 1 {
                 left /= 2;
-                sum += warp::shuffle_down(sum, (left * self.width) as usize);
+                sums = sums.map(|sum| sum + warp::shuffle_down(sum, (left * self.width) as usize));
             }
-            sum
+            sums
         }
     }
 }

@@ -5,9 +5,6 @@ use crate::dsl::divisor;
 pub mod fold {
     use crate::dsl::divisor::Divisor;
 
-    /// The threads of a block.
-    pub const THREADS: usize = 256;
-
     /// An entry of a batch of folded triangles, or the distance between two.
     #[derive(Clone, Copy, Debug)]
     pub struct Position {
@@ -25,13 +22,14 @@ pub mod fold {
         upper: bool,
         width: Divisor,
         lines: Divisor,
-        /// `THREADS` entries.
+        /// From one entry of a thread to its next.
         step: Position,
     }
 
     impl Fold {
-        /// The upper or the lower triangle of a matrix of `order` rows, which is not 0.
-        pub const fn new(order: usize, upper: bool) -> Self {
+        /// The upper or the lower triangle of a matrix of `order` rows, which is not 0, for
+        /// threads whose entries are `step` apart.
+        pub const fn new(order: usize, upper: bool, step: usize) -> Self {
             let (width, lines) = (order | 1, order.div_ceil(2));
             Self {
                 order: order as u32,
@@ -39,9 +37,9 @@ pub mod fold {
                 width: Divisor::new(width),
                 lines: Divisor::new(lines),
                 step: Position {
-                    batch: THREADS / width / lines,
-                    line: (THREADS / width % lines) as u32,
-                    along: (THREADS % width) as u32,
+                    batch: step / width / lines,
+                    line: (step / width % lines) as u32,
+                    along: (step % width) as u32,
                 },
             }
         }
@@ -62,7 +60,7 @@ pub mod fold {
             }
         }
 
-        /// The entry that is `THREADS` after `from`, without a division.
+        /// The entry that is a step after `from`, without a division.
         pub fn next(self, from: Position) -> Position {
             let (width, lines) = (self.width.get() as u32, self.lines.get() as u32);
             let along = from.along + self.step.along;

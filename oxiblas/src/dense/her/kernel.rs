@@ -2,27 +2,34 @@
 
 use super::fold_file::fold;
 use super::fold_file::fold::Fold;
+use crate::dsl::cache;
 use crate::{Complex, MatrixMut, Scalar, VectorRef, gpu_kernel};
 
-/// A += alpha·x·xᴴ on a triangle. Each thread takes `DEPTH` entries, a block's width apart.
+/// A += alpha·x·xᴴ on a triangle. Each thread takes 16 bytes of it, in entries `THREADS` apart.
+///
+/// With `WHOLE_LINES`, a load of A fetches its whole cache line.
 ///
 /// # Safety
-/// A is column-major, and A and x have the order of `triangle` and the same batches.
+/// A is column-major, and A and x have the same batches and the order of `triangle`, whose step
+/// is `THREADS`.
 #[gpu_kernel(
     T = [f32, f64],
-    DEPTH = [1, 2, 4, 8],
+    THREADS = [256, 1024],
+    WHOLE_LINES = [false, true],
     EARLY = [false, true],
+    only = !(WHOLE_LINES && THREADS > 256),
     early_start = EARLY,
-    threads = fold::THREADS,
-    uses(fold),
+    threads = THREADS,
+    uses(cache, fold),
 )]
 #[unchecked]
-pub unsafe fn her<T: Real, const DEPTH: usize, const EARLY: bool>(
+pub unsafe fn her<T: Real, const THREADS: usize, const WHOLE_LINES: bool, const EARLY: bool>(
     triangle: Fold,
     alpha: Scalar<T>,
     x: VectorRef<Complex<T>>,
     a: MatrixMut<Complex<T>>,
 ) {
+    const DEPTH: usize = 16 / size_of::<Complex<T>>();
     let alpha = alpha.get();
     if alpha == 0.0 {
         return;
@@ -36,28 +43,25 @@ pub unsafe fn her<T: Real, const DEPTH: usize, const EARLY: bool>(
         let [row, col] = triangle.unfold(at);
         let is_inside = at.batch < a.batches();
         let batch = if is_inside { at.batch } else { 0 };
-        let entry = a
-            .batch_ptr(batch)
-            .offset(row as isize + col as isize * a.col_stride());
-        let vector = x.batch_ptr(batch);
+        let (matrix, vector) = (a.batch_ptr(batch), x.batch_ptr(batch));
+        let entry = matrix.offset(row as isize + col as isize * a.col_stride());
         let mut old = Complex::ZERO;
         if is_inside {
-            old = *entry;
+            old = if WHOLE_LINES {
+                cache::load_with_line(entry)
+            } else {
+                *entry
+            };
         }
-        let factors = [row, col].map(|i| *vector.offset(i as isize * x.increment()));
-        (
-            entry as *mut Complex<T>,
-            is_inside,
-            row == col,
-            old,
-            factors,
-        )
+        let factor =
+            |i: usize| (*vector.offset(i as isize * x.increment())).conj_if(x.is_conjugated());
+        let Complex { re, im } = old + factor(row) * factor(col).conj().scale(alpha);
+        let new = Complex::new(re, if row == col { 0.0 } else { im });
+        (is_inside, entry as *mut Complex<T>, new)
     });
-    for (entry, is_inside, is_diagonal, old, factors) in updates {
-        let [left, right] = factors.map(|z| z.conj_if(x.is_conjugated()));
-        let Complex { re, im } = old + left * right.conj().scale(alpha);
+    for (is_inside, entry, new) in updates {
         if is_inside {
-            *entry = Complex::new(re, if is_diagonal { 0.0 } else { im });
+            *entry = new;
         }
     }
 }

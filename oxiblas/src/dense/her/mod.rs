@@ -6,7 +6,7 @@
 mod fold_file;
 mod kernel;
 
-use fold_file::fold::{Fold, THREADS};
+use fold_file::fold::Fold;
 
 use crate::kernel::Kernel;
 use crate::numerics::{self, Argument};
@@ -114,11 +114,22 @@ impl<'a, T: Real> Her<'a, T> {
             Layout::ColMajor => (uplo, x, a),
             Layout::RowMajor => (uplo.transposed(), x.conjugate(), a.transpose()),
         };
-        let triangle = Fold::new(a.rows(), uplo == Uplo::Upper);
-        let depth = 32 / size_of::<Complex<T>>();
-        let grid = Grid::blocks((triangle.entries() * a.batches()).div_ceil(THREADS * depth));
-        let kernel = kernel::her::variant::<T>(depth, stream.card().sm >= 90)?;
+        let (threads, whole_lines) = variant(a.rows());
+        let triangle = Fold::new(a.rows(), uplo == Uplo::Upper, threads);
+        let per_block = threads * 16 / size_of::<Complex<T>>();
+        let grid = Grid::blocks((triangle.entries() * a.batches()).div_ceil(per_block));
+        let kernel = kernel::her::variant::<T>(threads, whole_lines, stream.card().sm >= 90)?;
         // SAFETY: the layout, the order and the batches are as the kernel requires.
         unsafe { kernel.launch(stream, grid, triangle, alpha, x, a) }
+    }
+}
+
+/// The threads of a block for matrices of this order, and whether loads fetch whole cache lines.
+fn variant(order: usize) -> (usize, bool) {
+    match order {
+        ..=22 => (1024, false),
+        23..1024 => (256, false),
+        // Only in long columns does little of a line belong to the other triangle.
+        1024.. => (256, true),
     }
 }
