@@ -169,7 +169,9 @@ pub unsafe fn convert<S, D>(
         false => Turns::<TURNS>::new([start, line], left, walk.width_log2, from_pitch),
     };
     let entries = if from.batches() > 0 {
-        reads.load(from.batch_ptr(batch))
+        // As words, since each load would wait for the one before to be taken apart.
+        let start = from.batch_ptr(batch) as *const [u32; size_of::<S>() / 2];
+        transmute::<_, [Complex<S>; TURNS]>(reads.load(start))
     } else {
         let [re, im] = from_planes.map(|plane| reads.load(plane.batch_ptr(batch)));
         array::from_fn(|turn| Complex::new(re[turn], im[turn]))
