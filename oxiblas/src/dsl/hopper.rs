@@ -4,7 +4,8 @@ use super::strip;
 ///
 /// One warpgroup feeds a ring of stages by TMA, and two multiply, each 64 rows of a block's tile.
 /// The blocks of a cluster stand below one another and share the copies of B. Blocks stay resident
-/// and take one tile after another, so that the next one's operands arrive during an epilogue.
+/// and take one tile after another, so that the next one's operands arrive during an epilogue. The
+/// feeder also finds the tiles, since the tensor cores would be idle while the others did.
 #[crate::gpu_module(uses(strip))]
 pub mod hopper {
     /// The threads of a block. The kernel also needs `min_blocks = 1`.
@@ -67,10 +68,18 @@ pub mod hopper {
         b: [[wgmma::TileBox; COLS.div_ceil(wgmma::BOX_LINES)]; PLANES],
     }
 
+    /// What comes with the first stage of a tile, or alone after the last tile.
+    #[device_only]
+    struct Ticket {
+        corner: Corner,
+        is_tile: bool,
+    }
+
     /// The stages, and one role's position among them.
     #[device_only]
     struct Ring<const PLANES: usize, const COLS: usize, const CLUSTER: usize> {
         stages: *mut Stage<PLANES, COLS>,
+        tickets: *mut Ticket,
         /// A phase of `full` ends when a stage has landed, and one of `free` when every warp of
         /// the cluster has done with it.
         full: *mut mbarrier::Barrier,
@@ -85,6 +94,7 @@ pub mod hopper {
 
         unsafe fn new() -> Self {
             let stages: &mut [Stage<PLANES, COLS>; Self::STAGES] = shared::alloc();
+            let tickets: &mut [Ticket; Self::STAGES] = shared::alloc();
             let [full, free]: &mut [[mbarrier::Barrier; Self::STAGES]; 2] = shared::alloc();
             if thread::index() == 0 {
                 for stage in 0..Self::STAGES {
@@ -100,6 +110,7 @@ pub mod hopper {
             let (full, free) = (full.as_mut_ptr(), free.as_mut_ptr());
             Self {
                 stages: stages.as_mut_ptr(),
+                tickets: tickets.as_mut_ptr(),
                 full,
                 free,
                 at: 0,
@@ -114,6 +125,37 @@ pub mod hopper {
 
         unsafe fn wait_until_free(&self) {
             (*self.free.add(self.at as usize)).wait(!self.parity);
+        }
+
+        /// Sends a ticket with the next stage.
+        unsafe fn announce(&self, ticket: Ticket) {
+            self.wait_until_free();
+            *self.tickets.add(self.at as usize) = ticket;
+        }
+
+        /// The ticket that comes with the next stage. The whole warp calls this.
+        unsafe fn receive(&self) -> Ticket {
+            (*self.full.add(self.at as usize)).wait(self.parity);
+            let ticket = *self.tickets.add(self.at as usize);
+            // One lane hands the stage back for all.
+            warp::sync();
+            // The shuffle shows ptxas that the warp stays together.
+            Ticket {
+                is_tile: warp::shuffle(ticket.is_tile as u32, 0) != 0,
+                ..ticket
+            }
+        }
+
+        /// Tells the consumers that no tile is left, and waits until the cluster has done with every
+        /// stage: the block must outlive the last arrivals from the others.
+        unsafe fn close(&mut self) {
+            let nothing: Ticket;
+            self.announce(nothing);
+            (*self.full.add(self.at as usize)).arrive();
+            for _ in 1..Self::STAGES {
+                self.advance();
+                self.wait_until_free();
+            }
         }
 
         /// Starts filling the next stage with the terms from `term` on.
@@ -162,7 +204,7 @@ pub mod hopper {
             }
         }
 
-        /// Adds `steps` stages to the sums of one `half` of the tile. The flags are constants.
+        /// Sums `steps` stages, at least one, for one `half` of the tile. The flags are constants.
         #[unchecked]
         unsafe fn multiply<E: wgmma::Operand>(
             &mut self,
@@ -170,6 +212,11 @@ pub mod hopper {
             (half, steps): (usize, usize),
             [a_along_k, b_along_k, conjugate_a]: [bool; 3],
         ) {
+            // Restarting is faster, but the loop of 16 bits has several forms, and ptxas would serialise them.
+            if size_of::<E>() == 2 {
+                let zeros: [[[E::Sum; 4]; COLS / 8]; PLANES];
+                *sums = zeros;
+            }
             let mut previous = 0;
             #[unroll(never)]
             for step in 0..steps {
@@ -183,7 +230,8 @@ pub mod hopper {
                             let b = wgmma::Descriptor::new(&stage.b[j][0], b_along_k, k);
                             // Of A's imaginary part: i·i is -1, and conjugation changes the sign again.
                             let negate = i == 1 && (j == 1) != conjugate_a;
-                            E::start::<COLS>(&mut sums[i ^ j], a, b, negate);
+                            let add = size_of::<E>() == 2 || step > 0 || k > 0;
+                            E::start_or_restart::<COLS>(&mut sums[i ^ j], a, b, negate, add);
                         }
                     }
                 }
@@ -197,10 +245,18 @@ pub mod hopper {
                 self.advance();
             }
             wgmma::wait::<0>();
-            if steps > 0 {
-                self.release(previous);
-            }
+            self.release(previous);
         }
+    }
+
+    /// The rows of tiles that are taken together, if each of `steps` has so many `slices` of A.
+    ///
+    /// With few terms the stores of the output fill the memory bus, which loses time whenever it
+    /// turns round to read. In a tall band, the reads come together.
+    #[unchecked]
+    unsafe fn band(steps: usize, slices: usize) -> usize {
+        let most_steps = BAND_BYTES / (slices * TILE_ROWS * wgmma::BOX_DEPTH);
+        ((most_steps as u32 / steps.min(most_steps) as u32) as usize).clamp(BAND[0], BAND[1])
     }
 
     /// Calls `visit` with the corner of each of this block's tiles.
@@ -255,7 +311,7 @@ pub mod hopper {
     /// # Safety
     /// - The maps have `map_tile` and the 128-byte swizzle, and end at the last term of `products`.
     /// - The kernel has [`THREADS`] and clusters of `CLUSTER`. All threads call this together, as
-    ///   the last thing that they do, and agree on `products` and on what is `wanted`.
+    ///   the last thing that they do. They agree on `products`, and a cluster on what is `wanted`.
     #[unchecked]
     pub unsafe fn run<
         E: wgmma::Operand,
@@ -269,11 +325,18 @@ pub mod hopper {
         wanted: impl Fn(Corner) -> bool,
         finish: impl Fn(&Strip<E::Sum, PLANES, COLS>),
     ) {
-        run_with::<E, PLANES, COLS, CLUSTER>(a, b, products, wanted, |_| (), finish);
+        run_with::<E, PLANES, COLS, CLUSTER, ()>(
+            a,
+            b,
+            products,
+            wanted,
+            |_| (),
+            |strip, ()| finish(strip),
+        );
     }
 
     /// The same, where each warp first calls `prepare` with the corner of the strip that it is about
-    /// to compute. What that prefetches has the time of the products to arrive.
+    /// to compute, and `finish` gets the result. What it loads has the time of the products to arrive.
     ///
     /// # Safety
     /// That of [`run`].
@@ -283,13 +346,14 @@ pub mod hopper {
         const PLANES: usize,
         const COLS: usize,
         const CLUSTER: usize,
+        Prepared,
     >(
         a: Source<E, PLANES>,
         b: Source<E, PLANES>,
         products: Products,
         wanted: impl Fn(Corner) -> bool,
-        prepare: impl Fn(Corner),
-        finish: impl Fn(&Strip<E::Sum, PLANES, COLS>),
+        prepare: impl Fn(Corner) -> Prepared,
+        finish: impl Fn(&Strip<E::Sum, PLANES, COLS>, Prepared),
     ) {
         const {
             assert!(
@@ -298,13 +362,9 @@ pub mod hopper {
             )
         };
         let depth = wgmma::BOX_DEPTH / size_of::<E>();
-        let steps = products.terms.div_ceil(depth);
-        // With few terms the stores of the output fill the memory bus, which loses time whenever it
-        // turns round to read. In a tall band, the reads come together.
-        const BAND_STEPS: u32 =
-            (BAND_BYTES / (TILE_ROWS * CLUSTER * PLANES * wgmma::BOX_DEPTH)) as u32;
-        let band = ((BAND_STEPS / steps.clamp(1, BAND_STEPS as usize) as u32) as usize)
-            .clamp(BAND[0], BAND[1]);
+        // With no terms, one step before the first brings zeros and reads nothing.
+        let steps = products.terms.div_ceil(depth).max(1);
+        let first_term = if products.terms == 0 { 0 - depth } else { 0 };
         if thread::index() == 0 {
             a.maps.map(tma::prefetch);
             b.maps.map(tma::prefetch);
@@ -314,29 +374,38 @@ pub mod hopper {
         let group = warp::shuffle((thread::index() / wgmma::THREADS) as u32, 0) as usize;
 
         if group == 0 {
-            wgmma::release_registers::<40>();
+            wgmma::release_registers::<56>();
             if thread::index() == 0 {
                 let mut ring = ring;
-                for_each_tile::<COLS, CLUSTER>(products, band, wanted, |corner| {
-                    #[unroll(never)]
-                    for step in 0..steps {
-                        ring.fill(a, b, corner, step * depth);
-                    }
-                });
-                // The block must outlive the last arrivals from the rest of its cluster.
-                for _ in 0..Ring::<PLANES, COLS, CLUSTER>::STAGES {
-                    ring.wait_until_free();
-                    ring.advance();
-                }
+                for_each_tile::<COLS, CLUSTER>(
+                    products,
+                    band(steps, PLANES * CLUSTER),
+                    wanted,
+                    |corner| {
+                        ring.announce(Ticket {
+                            corner,
+                            is_tile: true,
+                        });
+                        #[unroll(never)]
+                        for step in 0..steps {
+                            ring.fill(a, b, corner, first_term + step * depth);
+                        }
+                    },
+                );
+                ring.close();
             }
         } else {
-            wgmma::claim_registers::<232>();
+            wgmma::claim_registers::<224>();
             let mut ring = ring;
-            for_each_tile::<COLS, CLUSTER>(products, band, wanted, |corner| {
+            let sums: [[[E::Sum; 4]; COLS / 8]; PLANES];
+            loop {
+                let Ticket { corner, is_tile } = ring.receive();
+                if !is_tile {
+                    break;
+                }
                 let row = corner.row + 16 * (warp::index() - wgmma::THREADS / warp::SIZE);
                 let corner = Corner { row, ..corner };
-                prepare(corner);
-                let sums: [[[E::Sum; 4]; COLS / 8]; PLANES];
+                let prepared = prepare(corner);
                 specialise(a.along_k, |a_along_k| {
                     specialise(b.along_k, |b_along_k| {
                         specialise(PLANES == 2 && a.conjugate != b.conjugate, |opposite| {
@@ -354,8 +423,8 @@ pub mod hopper {
                     sums[PLANES - 1] =
                         sums[PLANES - 1].map(|fragment| fragment.map(|sum| zero - sum));
                 }
-                finish(&Strip { corner, sums });
-            });
+                finish(&Strip { corner, sums }, prepared);
+            }
         }
     }
 }

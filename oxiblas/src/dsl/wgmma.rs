@@ -63,15 +63,30 @@ pub mod wgmma {
             a: Descriptor,
             b: Descriptor,
             negate: bool,
+        ) {
+            Self::start_or_restart::<N>(sums, a, b, negate, true);
+        }
+
+        /// The same, where the sums count as zeros unless `add`. That is faster than clearing them.
+        ///
+        /// # Safety
+        /// That of `start`.
+        unsafe fn start_or_restart<const N: usize>(
+            sums: &mut [[Self::Sum; 4]; N / 8],
+            a: Descriptor,
+            b: Descriptor,
+            negate: bool,
+            add: bool,
         );
     }
 
     impl Operand for i8 {
-        unsafe fn start<const N: usize>(
+        unsafe fn start_or_restart<const N: usize>(
             sums: &mut [[i32; 4]; N / 8],
             a: Descriptor,
             b: Descriptor,
             negate: bool,
+            add: bool,
         ) {
             assert!(
                 a.along_k && b.along_k && !negate,
@@ -79,20 +94,20 @@ pub mod wgmma {
             );
             ptx!(
                 "wgmma.mma_async.sync.aligned.m64n{N}k32.s32.s8.s8 {sums:mut}, {a.0}, {b.0}, {add};",
-                add = true,
                 sm_90a,
             );
         }
     }
 
     impl<const FRACTION: u32> Operand for Half<FRACTION> {
-        unsafe fn start<const N: usize>(
+        unsafe fn start_or_restart<const N: usize>(
             sums: &mut [[f32; 4]; N / 8],
             a: Descriptor,
             b: Descriptor,
             negate: bool,
+            add: bool,
         ) {
-            let (add, sign) = (true, if negate { -1 } else { 1 });
+            let sign = if negate { -1 } else { 1 };
             let across = [!a.along_k as u32, !b.along_k as u32];
             if Self::ONE.to_bits() == f16::ONE.to_bits() {
                 ptx!(

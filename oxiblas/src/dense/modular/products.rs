@@ -92,6 +92,15 @@ mod finish {
             == 0
     }
 
+    /// What [`store_residues`] multiplies the strip at `corner` by.
+    ///
+    /// # Safety
+    /// The corner is in a plane that is in use.
+    #[unchecked]
+    pub unsafe fn factors(corner: Corner, verdict: &Verdict, panel: Panel) -> [u32; 2] {
+        verdict.factors[plane_and_batch(panel, corner.batch).0 as usize / 2]
+    }
+
     /// Stores the sums of a strip modulo p, times -2^-32, in the form that `decode` reads.
     ///
     /// With t = sum / p modulo 2^32, t·p = sum + r·2^32 for just that residue r. So t / 2^32 is
@@ -102,7 +111,7 @@ mod finish {
     #[unchecked]
     pub unsafe fn store_residues<const COLS: usize>(
         strip: &Strip<i32, 1, COLS>,
-        verdict: &Verdict,
+        [inverse, factor]: [u32; 2],
         panel: Panel,
         results: &mut [[u32; 4]],
     ) {
@@ -111,7 +120,6 @@ mod finish {
             row,
             col,
         } = strip.corner;
-        let [inverse, factor] = verdict.factors[plane_and_batch(panel, product).0 as usize / 2];
         // Lanes with the same columns are neighbours, so that the join's warps write whole columns.
         let seat = warp::lane() % 4 * 8 + warp::lane() / 4;
         let first = results
@@ -216,7 +224,7 @@ pub unsafe fn modular_residues(
         products(panel, 2 * verdict.moduli as usize),
         [false; 2],
         |corner| none_refused || is_certified(corner, findings, panel),
-        |strip| store_residues(strip, verdict, panel, results),
+        |strip| store_residues(strip, factors(strip.corner, verdict, panel), panel, results),
     );
 }
 
@@ -233,12 +241,13 @@ pub unsafe fn modular_residues_hopper<const COLS: usize>(
     results: &mut [[u32; 4]],
 ) {
     let (verdict, none_refused) = (&findings.verdict[0], findings.verdict[0].refused == 0);
-    hopper::run::<i8, 1, COLS, HOPPER_CLUSTER>(
+    hopper::run_with::<i8, 1, COLS, HOPPER_CLUSTER, _>(
         source(a),
         source(b),
         products(panel, 2 * verdict.moduli as usize),
         |corner| none_refused || is_certified(corner, findings, panel),
-        |strip| store_residues(strip, verdict, panel, results),
+        |corner| factors(corner, verdict, panel),
+        |strip, factors| store_residues(strip, factors, panel, results),
     );
 }
 

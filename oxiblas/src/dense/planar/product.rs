@@ -125,7 +125,7 @@ pub mod planar_product {
             finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
             let products = terms_if(reads.operands, self.products);
-            hopper::run_with::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }>(
+            hopper::run_with::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }, ()>(
                 self.a,
                 self.b,
                 products,
@@ -135,7 +135,7 @@ pub mod planar_product {
                         c.prefetch::<{ ENGINE.cols() }>(corner, products);
                     }
                 },
-                |strip| {
+                |strip, ()| {
                     c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(
                         strip, products, finish,
                     )
