@@ -20,6 +20,7 @@ fn main() -> anyhow::Result<()> {
     let dense = dense.chain(oxiblas::dense::modular::kernels());
     let dense = dense.chain(oxiblas::dense::gemv::kernels());
     let dense = dense.chain(oxiblas::dense::her::kernels());
+    let dense = dense.chain(oxiblas::dense::herk::kernels());
     let dense = dense.chain(oxiblas::planar::kernels());
     let dense = dense.chain(oxiblas::vector::kernels());
     let dense = dense.chain(oxiblas::numerics::kernels());

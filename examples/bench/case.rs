@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use oxiblas::{Complex64, Op};
+use oxiblas::{Complex64, Op, Uplo};
 use oxiblas_suite::operand::{Batching, Placement};
 
 /// A case, from which its operation takes the parts that it knows.
@@ -142,6 +142,15 @@ impl<'a> Case<'a> {
     fn take(&mut self, read: impl Fn(&'a str) -> Option<&'a str>) -> Option<&'a str> {
         let index = self.parts.iter().position(|part| read(part).is_some())?;
         read(self.parts.remove(index)?)
+    }
+}
+
+/// The triangle that a letter stands for.
+pub fn uplo(letter: &str) -> Result<Uplo> {
+    match letter {
+        "l" => Ok(Uplo::Lower),
+        "u" => Ok(Uplo::Upper),
+        other => bail!("expected l or u, but found `{other}`"),
     }
 }
 

@@ -2,10 +2,13 @@
 
 use anyhow::{Context, Result};
 use cudarc::cublas::{result, sys};
-use oxiblas::{AsStream, Buffer, Device, Op, Real};
+use oxiblas::{AsStream, Buffer, Device, Op, Real, Uplo};
 use oxiblas_suite::operand::{Batching, Operand};
 
 use crate::case::Options;
+
+/// A loop of calls is timed on this many matrices at most, and scaled to the batch.
+pub const LONGEST_LOOP: usize = 256;
 
 /// The handle keeps its default math mode, which never uses TF32.
 pub struct Cublas {
@@ -54,6 +57,14 @@ pub fn operation(op: Op) -> sys::cublasOperation_t {
         Op::T => sys::cublasOperation_t::CUBLAS_OP_T,
         Op::C => sys::cublasOperation_t::CUBLAS_OP_C,
         Op::R => sys::cublasOperation_t::CUBLAS_OP_CONJG,
+    }
+}
+
+/// cuBLAS's name for a triangle.
+pub fn fill(uplo: Uplo) -> sys::cublasFillMode_t {
+    match uplo {
+        Uplo::Lower => sys::cublasFillMode_t::CUBLAS_FILL_MODE_LOWER,
+        Uplo::Upper => sys::cublasFillMode_t::CUBLAS_FILL_MODE_UPPER,
     }
 }
 

@@ -5,7 +5,7 @@
 
 use anyhow::{Context, Result, bail};
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasOperation_t, cublasStatus_t};
-use oxiblas::dense::gemm::{Engine, Path, Report, Tile};
+use oxiblas::dense::gemm::{Engine, Outcome, Path, Report, Tile};
 use oxiblas::{AsStream, Complex, Complex64, Device, Gemm, Op, Real, Stream};
 use oxiblas_suite::operand::{Input, Operand, Output};
 use oxiblas_suite::reference::Reference;
@@ -39,12 +39,7 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
         ["modular", "portable", "explain"].map(|name| case.flag(name));
     let options = case.options()?;
     case.finish()?;
-    let path = match (options.native, modular) {
-        (true, true) => bail!("`native` and `modular` exclude each other"),
-        (true, false) => Some(Path::Native),
-        (false, true) => Some(Path::Modular),
-        (false, false) => None,
-    };
+    let path = forced_path(&options, modular)?;
 
     let batches = options.batch.unwrap_or(1);
     let a = data::operand::<T>(device, &options, [m, k, batches], ops[0], 1)?;
@@ -96,12 +91,10 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     }
 
     let mut output = c.output()?;
-    // The unit, and the real multiply-adds that it needs for a complex one.
-    let (unit, products) = match engine.unwrap_or_else(|| Engine::best::<T>(device.card())) {
-        _ if outcome.moduli > 0 => (Unit::Int8, 2.0 * outcome.moduli as f64),
-        Engine::Fma => (Unit::Fma, 4.0),
-        Engine::Mma | Engine::HopperMma => (Unit::Tensor, 4.0),
-    };
+    let (unit, products) = unit(
+        engine.unwrap_or_else(|| Engine::best::<T>(device.card())),
+        outcome,
+    );
 
     let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(stream, &mut output)?))];
     for (call, routine) in vendor.iter().cycle().zip(&routines) {
@@ -130,15 +123,34 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     })
 }
 
+/// The path that `:native` or `:modular` asks for.
+pub fn forced_path(options: &Options, modular: bool) -> Result<Option<Path>> {
+    Ok(match (options.native, modular) {
+        (true, true) => bail!("`native` and `modular` exclude each other"),
+        (true, false) => Some(Path::Native),
+        (false, true) => Some(Path::Modular),
+        (false, false) => None,
+    })
+}
+
+/// The unit that a product ran on, and the real multiply-adds that it needs for a complex one.
+pub fn unit(engine: Engine, outcome: Outcome) -> (Unit, f64) {
+    match engine {
+        _ if outcome.moduli > 0 => (Unit::Int8, 2.0 * outcome.moduli as f64),
+        Engine::Fma => (Unit::Fma, 4.0),
+        Engine::Mma | Engine::HopperMma => (Unit::Tensor, 4.0),
+    }
+}
+
 /// One of cuBLAS's products.
 pub struct Routine {
-    name: &'static str,
+    pub name: &'static str,
     form: Form,
     call: unsafe fn(&VendorCall) -> cublasStatus_t,
 }
 
 /// The arguments of a product for cuBLAS. The operands must outlive it.
-struct VendorCall {
+pub struct VendorCall {
     handle: cublasHandle_t,
     form: Form,
     ops: [cublasOperation_t; 2],
@@ -149,7 +161,7 @@ struct VendorCall {
 }
 
 impl VendorCall {
-    fn new<T: Real>(
+    pub fn new<T: Real>(
         device: &Device,
         handle: cublasHandle_t,
         options: &Options,
@@ -169,7 +181,7 @@ impl VendorCall {
         })
     }
 
-    fn run(&self, routine: &Routine) -> Result<()> {
+    pub fn run(&self, routine: &Routine) -> Result<()> {
         // SAFETY: the routine has this call's form and precision, the addresses and strides are
         // those of live operands, and all their other uses are on the handle's stream.
         let status = unsafe { (routine.call)(self) };
@@ -177,7 +189,7 @@ impl VendorCall {
     }
 
     /// The routines that take part, each shown to compute the same product as ours, and their errors.
-    fn checked_routines<T: Precision>(
+    pub fn checked_routines<T: Precision>(
         &self,
         options: &Options,
         sample: &Sample,

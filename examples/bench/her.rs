@@ -3,31 +3,25 @@
 //! cuBLAS has no batched update, so a batch is held against the faster of a loop and a batched
 //! product with one term. The floor counts the 32-byte sectors of the triangles.
 
-use anyhow::{Context, Result, bail};
-use cudarc::cublas::sys::{self, cublasFillMode_t};
+use anyhow::{Context, Result};
+use cudarc::cublas::sys;
 use oxiblas::{Complex, Op, Real, Uplo, her};
 use oxiblas_suite::operand::{Image, Operand};
 use oxiblas_suite::reference::Reference;
 use oxiblas_suite::widen;
 
 use crate::Bench;
-use crate::case::{Case, Options};
-use crate::cublas::{self, Cublas, Form, VendorMatrix, int};
+use crate::case::{self, Case, Options};
+use crate::cublas::{self, Cublas, Form, LONGEST_LOOP, VendorMatrix, int};
 use crate::data::{self, Sample};
 use crate::report::Measurement;
 use crate::timing::{Call, Unit, time_in_turn};
 
 const SECTOR_BYTES: usize = 32;
-/// A loop of calls is timed on this many matrices at most, and scaled to the batch.
-const LONGEST_LOOP: usize = 256;
 
 pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let device = &bench.device;
-    let uplo = match case.field() {
-        "l" => Uplo::Lower,
-        "u" => Uplo::Upper,
-        other => bail!("expected l or u, but found `{other}`"),
-    };
+    let uplo = case::uplo(case.field())?;
     let [n] = case.sizes()?;
     let options = case.options()?;
     case.finish()?;
@@ -115,10 +109,7 @@ fn vendor_loop<'a, T: Real>(
     x: &Operand<T>,
     a: &Operand<T>,
 ) -> Result<Call<'a>> {
-    let fill = match uplo {
-        Uplo::Lower => cublasFillMode_t::CUBLAS_FILL_MODE_LOWER,
-        Uplo::Upper => cublasFillMode_t::CUBLAS_FILL_MODE_UPPER,
-    };
+    let fill = cublas::fill(uplo);
     let [x_shape, a_shape] = [x, a].map(|operand| operand.image.stored_shape());
     let n = int(a_shape.rows)?;
     let (inc, lda) = (

@@ -14,6 +14,7 @@ mod data;
 mod gemm;
 mod gemv;
 mod her;
+mod herk;
 mod launch;
 mod planar;
 mod planar_vendor;
@@ -51,7 +52,7 @@ struct Arguments {
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
     /// [:native|modular][:portable][:explain][:tile=large|small][:engine=fma|mma|hopper],
     /// or `launch` for the host's time a call.
-    /// cgemv:n:MxN and cher:l:N take the options up to :spread.
+    /// cgemv:n:MxN, cher:l:N and cherk:ln:NxK take the options up to :spread.
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
     /// zbellmm:random32768x1024:b16:n16:col, with [:alone].
@@ -100,6 +101,8 @@ impl Bench {
             "zgemm" => Ok(vec![gemm::run::<f64>(self, case)?]),
             "cgemv" => Ok(vec![gemv::run::<f32>(self, case)?]),
             "zgemv" => Ok(vec![gemv::run::<f64>(self, case)?]),
+            "cherk" => Ok(vec![herk::run::<f32>(self, case)?]),
+            "zherk" => Ok(vec![herk::run::<f64>(self, case)?]),
             "cher" => Ok(vec![her::run::<f32>(self, case)?]),
             "zher" => Ok(vec![her::run::<f64>(self, case)?]),
             "hplanar" => Ok(vec![planar::run(self, case)?]),
@@ -111,7 +114,7 @@ impl Bench {
             "launch" => launch::run(self, case),
             other => {
                 bail!(
-                    "no operation `{other}`: there are cgemm, zgemm, [cz]gemv, [cz]her, hplanar, [sdcz]bsrmm, [sdcz]bellmm, vector operations such as caxpy, convert and launch"
+                    "no operation `{other}`: there are cgemm, zgemm, [cz]gemv, [cz]her, [cz]herk, hplanar, [sdcz]bsrmm, [sdcz]bellmm, vector operations such as caxpy, convert and launch"
                 )
             }
         }
@@ -184,6 +187,8 @@ mod tests {
             "zgemv:c:5x4:batch=3:list",
             "cher:l:5:batch=3:pad=1:offset=1",
             "zher:u:4:batch=2:list",
+            "cherk:ln:5x4:beta:pad=1",
+            "zherk:uc:5x70:batch=2:list:modular:beta",
             "hplanar:nc:5x4x3:batch=2:list:offset=1:beta",
             "hplanar:tn:8x8x8:engine=mma",
             "caxpby:9x3:row:mixed:each:batch=2:list",

@@ -2,6 +2,7 @@
 //!
 //! - [`gpu_kernel`] compiles a function to PTX, and [`dsl`] is what it can call.
 //! - [`gemm()`] multiplies matrices; [`Gemm`] has the options and takes a [`gpu_epilogue`].
+//! - [`herk()`] computes a triangle of A·Aᴴ in half the time.
 //! - [`gemv()`] multiplies a matrix and a vector, and [`her()`] adds x·xᴴ to a triangle.
 //! - [`vector`] has the operations between products, and [`numerics`] finds NaN and infinity.
 //! - [`Device`], [`Buffer`], [`Matrix`] and [`Stream`] are the runtime.
@@ -24,6 +25,7 @@ pub use bytemuck;
 pub use dense::gemm::{Gemm, gemm};
 pub use dense::gemv::{Gemv, gemv};
 pub use dense::her::{Her, her};
+pub use dense::herk::{Herk, herk};
 pub use dense::planar::{self, PlanarGemm};
 pub use dense::vector;
 pub use device::{

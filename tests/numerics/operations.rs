@@ -1,10 +1,11 @@
 //! Each dense operation blames what it reads and writes, and nothing else.
 
 use oxiblas::dense::gemm::{MARK_SIZE, Path};
+use oxiblas::dense::herk::mirror;
 use oxiblas::vector::{self, Factor};
 use oxiblas::{
     Buffer, Complex, Complex32, Device, Error, Gemm, Layout, Matrix, PlanarGemm, PlanarMatrix,
-    Result, Uplo, f16, gemm, gemv, gpu_epilogue, her, planar,
+    Result, Uplo, f16, gemm, gemv, gpu_epilogue, her, herk, planar,
 };
 
 use crate::harness::{HUGE, INFINITY, NAN, ONE, ZERO, checking_device, fault, ones};
@@ -278,4 +279,29 @@ fn reductions() -> Result<()> {
         "dotc output result infinite [1, 0, 0]"
     );
     Ok(())
+}
+
+#[test]
+fn hermitian_products() -> Result<()> {
+    let device = checking_device()?;
+    let (good, bad) = (
+        ones(&device, [3, 2], &[])?,
+        ones(&device, [3, 2], &[([2, 1], NAN)])?,
+    );
+    let poisoned = || ones(&device, [3, 3], &[([2, 0], INFINITY)]);
+    let run = |uplo, a, beta| herk::<f32>(uplo, 1.0, a, beta, poisoned()?.view_mut());
+    assert_eq!(
+        fault(run(Uplo::Upper, bad.view(), 0.0)),
+        "herk input a NaN [2, 1, 0]"
+    );
+    assert_eq!(
+        fault(run(Uplo::Lower, good.view(), 1.0)),
+        "herk input c infinite [2, 0, 0]"
+    );
+    run(Uplo::Upper, good.view(), 1.0)?;
+    run(Uplo::Lower, good.view(), 0.0)?;
+
+    let result = mirror(&device, Uplo::Lower, poisoned()?.view_mut());
+    assert_eq!(fault(result), "mirror input c infinite [2, 0, 0]");
+    mirror(&device, Uplo::Upper, poisoned()?.view_mut())
 }

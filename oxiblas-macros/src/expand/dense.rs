@@ -11,7 +11,7 @@ use super::oxiblas;
 use super::wrapper::{Kernels, Wrapped};
 
 /// The modules that the wrappers are written in terms of.
-pub fn modules() -> [TokenStream; 8] {
+pub fn modules() -> [TokenStream; 9] {
     let oxiblas = oxiblas();
     [
         quote!(#oxiblas::dsl::epilogue),
@@ -22,6 +22,7 @@ pub fn modules() -> [TokenStream; 8] {
         quote!(#oxiblas::dense::gemm::packing),
         quote!(#oxiblas::dense::gemm::split_product),
         quote!(#oxiblas::dense::modular::join),
+        quote!(#oxiblas::dense::region),
     ]
 }
 
@@ -93,9 +94,9 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<Dense> {
 
     // `_part` keeps the place of an argument of the library's own kernels, which compute all parts.
     let mut wrapper: ItemFn = parse_quote_spanned! {span=>
-        unsafe fn #name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, marks: &[u8], _part: usize, epilogue: #types) {
+        unsafe fn #name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, marks: &[u8], wanted: region::Region, _part: usize, epilogue: #types) {
             let #pattern = epilogue;
-            product::run_tile::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, product::tile_of_block(), |entries| finish::store_each(entries, #of_entry));
+            product::run_tile::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, wanted, product::tile_of_block(), |entries| finish::store_each(entries, #of_entry));
         }
     };
     wrapper.attrs = epilogue.attrs.clone();
@@ -113,9 +114,9 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<Dense> {
     let wrapper_name = named("packed");
     let wrapper = parse_quote_spanned! {span=>
         #[doc = "The packed products that an epilogue is compiled into."]
-        unsafe fn #wrapper_name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, sizes: packing::Packing, _part: usize, epilogue: #types) {
+        unsafe fn #wrapper_name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, sizes: packing::Packing, wanted: region::Region, _part: usize, epilogue: #types) {
             let #pattern = epilogue;
-            packed_product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, sizes, |entries| finish::store_each(entries, #of_entry));
+            packed_product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, sizes, wanted, |entries| finish::store_each(entries, #of_entry));
         }
     };
     let mut options = job.options()?;
@@ -129,9 +130,9 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<Dense> {
     let wrapper_name = named("total");
     let wrapper = parse_quote_spanned! {span=>
         #[doc = "The last passes of split products that an epilogue is compiled into."]
-        unsafe fn #wrapper_name(partials: &[#product], addends: split_product::Addends, c: MatrixMut<#output>, epilogue: #types) {
+        unsafe fn #wrapper_name(partials: &[#product], addends: split_product::Addends, c: MatrixMut<#output>, wanted: region::Region, epilogue: #types) {
             let #pattern = epilogue;
-            split_product::run(partials, addends, c, |entries| finish::store_each(entries, #of_entry));
+            split_product::run(partials, addends, c, wanted, |entries| finish::store_each(entries, #of_entry));
         }
     };
     let mut options = job.options()?;

@@ -3,9 +3,14 @@
 pub mod gemm;
 pub mod gemv;
 pub mod her;
+pub mod herk;
 pub mod modular;
 pub mod planar;
+#[path = "region.rs"]
+mod region_file;
 pub mod vector;
+
+pub use region_file::region;
 
 use crate::{Error, Result, Shape};
 

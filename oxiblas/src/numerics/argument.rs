@@ -100,6 +100,12 @@ impl<'a> Argument<'a> {
         self.read()
     }
 
+    /// Only this triangle is used.
+    pub fn triangle(mut self, uplo: Uplo) -> Self {
+        self.region.triangle = Some(uplo);
+        self
+    }
+
     /// Only this triangle is used, without the imaginary parts of its diagonal.
     pub fn hermitian(mut self, uplo: Uplo) -> Self {
         (self.region.triangle, self.region.has_real_diagonal) = (Some(uplo), true);

@@ -4,6 +4,7 @@ use super::cost::{SPLIT_CLOCKS, Work};
 use super::tiling::{self, Tiling};
 use super::{Engine, Tile};
 use crate::dense::modular::{self, MainLoop, Sizes};
+use crate::dense::region::Region;
 use crate::{Card, Complex, Grid, Real};
 
 /// Above this ratio of `f32` to `f64` speed, a card's FP64 tensor cores are no faster than its FMAs.
@@ -15,6 +16,16 @@ const LAUNCH_BOUND_TERMS: usize = 256;
 const FEWEST_TERMS: usize = 32;
 /// The terms that [`Tile::best`] reckons with.
 const USUAL_TERMS: usize = 1024;
+
+/// An output with about as many tiles as `region` touches in this one.
+pub(super) fn as_much_work(region: Region, [rows, cols, batches]: [usize; 3]) -> [usize; 3] {
+    /// Tiles on the diagonal are computed whole, and are about this wide.
+    const DIAGONAL: usize = 32;
+    match region.is_triangle() {
+        true => [rows, cols.min((cols + DIAGONAL) / 2), batches],
+        false => [rows, cols, batches],
+    }
+}
 
 /// How a product is computed. Both keep to the same bound on each part of each entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,14 +41,22 @@ impl Path {
     /// The faster for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
         let (_, native) = Plan::fastest::<T>(output, terms, card);
-        Self::against::<T>(native, output, terms, card, MainLoop::best(card))
+        Self::against::<T>(
+            native,
+            output,
+            terms,
+            Region::Whole,
+            card,
+            MainLoop::best(card),
+        )
     }
 
-    /// The same, where the native path takes this many clocks.
+    /// The same for a region, where the native path takes this many clocks.
     pub(super) fn against<T: Real>(
         native: f32,
         [rows, cols, batches]: [usize; 3],
         terms: usize,
+        region: Region,
         card: &Card,
         main_loop: MainLoop,
     ) -> Self {
@@ -47,6 +66,7 @@ impl Path {
                 cols,
                 terms,
                 batches,
+                region,
             },
             native,
             card,

@@ -1,11 +1,12 @@
 use super::scaling;
+use crate::dense::region;
 use crate::dsl::{epilogue, strip};
 
 /// The end of every native product: from sums in registers, through an epilogue, into the output.
 ///
 /// Entries are finished a few at a time. Their old values are all read before any is stored, so
 /// that the reads overlap.
-#[crate::gpu_module(device_only, uses(epilogue, scaling, strip))]
+#[crate::gpu_module(device_only, uses(epilogue, region, scaling, strip))]
 pub mod finish {
     /// Where the sums of a kernel go.
     pub struct Target<O> {
@@ -14,6 +15,8 @@ pub mod finish {
         pub conjugated: bool,
         /// Whether the kernel computes Bᵀ·Aᵀ, and `c` is the transpose of the output.
         pub transposed: bool,
+        /// The entries of `c` that are wanted.
+        pub region: Region,
     }
 
     /// A part of one matrix of a target.
@@ -23,6 +26,7 @@ pub mod finish {
         start: *mut O,
         rows: u32,
         cols: u32,
+        edge: Edge,
     }
 
     /// A sum, and the entry that it is for.
@@ -32,6 +36,9 @@ pub mod finish {
         place: *mut O,
         /// Whether there is such an entry. If not, the sum is dropped.
         exists: bool,
+        /// Whether the product is Hermitian, and whether this is on its diagonal.
+        hermitian: bool,
+        is_real: bool,
     }
 
     impl<O> Target<O> {
@@ -61,6 +68,7 @@ pub mod finish {
                 start,
                 rows,
                 cols,
+                edge: self.region.edge(corner.row, corner.col),
             }
         }
     }
@@ -86,6 +94,7 @@ pub mod finish {
             } else {
                 sum.im
             };
+            let depth = self.edge.depth(row, col);
             Ready {
                 sum: Complex::new(sum.re, im),
                 position: match target.transposed {
@@ -93,7 +102,9 @@ pub mod finish {
                     false => [down, across, corner.batch],
                 },
                 place: self.start.offset(offset),
-                exists: valid & (row < self.rows) & (col < self.cols),
+                exists: valid & (row < self.rows) & (col < self.cols) & (depth >= 0),
+                hermitian: target.region.is_triangle(),
+                is_real: depth == 0,
             }
         }
     }
@@ -121,12 +132,15 @@ pub mod finish {
         let old = entries.map(|entry| entry.old());
         for (i, entry) in entries.iter().enumerate() {
             if entry.exists {
-                *entry.place = epilogue(Entry::new(entry.sum, entry.position, &old[i]));
+                let sum =
+                    Complex::new(entry.sum.re, if entry.is_real { 0.0 } else { entry.sum.im });
+                *entry.place = epilogue(Entry::new(sum, entry.position, &old[i]));
             }
         }
     }
 
     /// Sets each entry to alpha times its sum, if that `has_terms`, plus beta times its old value.
+    /// In a Hermitian product, only the real parts of the two count.
     ///
     /// # Safety
     /// No other thread has these entries.
@@ -137,7 +151,7 @@ pub mod finish {
         alpha: P,
         beta: P,
     ) {
-        let sums = entries.map(|entry| entry.sum);
+        let (sums, hermitian) = (entries.map(|entry| entry.sum), entries[0].hermitian);
         let store = |results: [P; N]| {
             for (i, entry) in entries.iter().enumerate() {
                 if entry.exists {
@@ -146,11 +160,18 @@ pub mod finish {
             }
         };
         // The usual case is spared the moves that joining the others would take.
-        if has_terms && beta == P::ZERO {
+        if has_terms && beta == P::ZERO && !hermitian {
             store(times(alpha, sums));
         } else {
             let old = || entries.map(|entry| entry.old());
-            store(scale_and_add_all(sums, old, has_terms, alpha, beta));
+            let kind = (hermitian, entries.map(|entry| entry.is_real));
+            store(scale_and_add_complex(
+                sums,
+                old,
+                kind,
+                has_terms,
+                [alpha, beta],
+            ));
         }
     }
 }

@@ -6,6 +6,8 @@
 use super::packing::Packing;
 use super::split_product::Addends;
 use super::{Engine, Tile, finish, packed_product, packing, product, split_product, tiling};
+use crate::dense::region;
+use crate::dense::region::Region;
 use crate::{Complex, MatrixMut, MatrixRef, Op, Scalar, gpu_kernel, gpu_module};
 
 #[gpu_module(device_only, uses(finish, product, tiling))]
@@ -86,13 +88,14 @@ pub mod call {
     min_blocks = Tiling::of::<Complex<T>>(ENGINE, TILE).resident,
     early_start = ENGINE == Engine::HopperMma,
     late_release,
-    uses(call, product, tiling),
+    uses(call, product, region, tiling),
 )]
 pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, const TILE: Tile>(
     a: MatrixRef<Complex<T>>,
     b: MatrixRef<Complex<T>>,
     c: MatrixMut<Complex<T>>,
     marks: &[u8],
+    region: Region,
     part: usize,
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
@@ -102,6 +105,7 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
         call.stored_as(A, B),
         call.c,
         marks,
+        region,
         tile_of_block(),
         |entries| call.store(entries),
     );
@@ -116,19 +120,20 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
     min_blocks = Pieces::of::<Complex<T>>(ENGINE, TILE).resident,
     early_start = ENGINE == Engine::HopperMma,
     late_release,
-    uses(call, packed_product, packing, tiling),
+    uses(call, packed_product, packing, region, tiling),
 )]
 pub unsafe fn gemm_packed<T: Real, const ENGINE: Engine, const TILE: Tile>(
     a: MatrixRef<Complex<T>>,
     b: MatrixRef<Complex<T>>,
     c: MatrixMut<Complex<T>>,
     packing: Packing,
+    region: Region,
     part: usize,
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
     let call = Call::new([a, b], c, part, [alpha, beta]);
-    packed_product::run::<T, _, ENGINE, TILE>(call.product, call.c, packing, |entries| {
+    packed_product::run::<T, _, ENGINE, TILE>(call.product, call.c, packing, region, |entries| {
         call.store(entries)
     });
 }
@@ -140,17 +145,18 @@ pub unsafe fn gemm_packed<T: Real, const ENGINE: Engine, const TILE: Tile>(
     threads = TOTAL_THREADS,
     early_start = EARLY,
     late_release,
-    uses(finish, split_product),
+    uses(finish, region, split_product),
 )]
 pub unsafe fn gemm_total<T: Real, const EARLY: bool>(
     partials: &[Complex<T>],
     addends: Addends,
     c: MatrixMut<Complex<T>>,
+    region: Region,
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
     let (alpha, beta) = (alpha.get(), beta.get());
-    split_product::run::<T, _>(partials, addends, c, |entries| {
+    split_product::run::<T, _>(partials, addends, c, region, |entries| {
         store_scaled(entries, alpha != Complex::ZERO, alpha, beta)
     });
 }

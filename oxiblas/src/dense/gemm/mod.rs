@@ -58,6 +58,7 @@ pub use total_file::split_product;
 
 use super::modular::{MainLoop, Modular};
 pub use super::modular::{Outcome, Report};
+use super::region::Region;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::numerics::{self, Argument, Checking, Marks};
@@ -123,6 +124,7 @@ pub struct Gemm<'a, T: Real> {
     engine: Option<Engine>,
     tile: Option<Tile>,
     marks: Option<Slice<'a, u8>>,
+    region: Region,
 }
 
 impl<'a, T: Real> Gemm<'a, T> {
@@ -139,6 +141,7 @@ impl<'a, T: Real> Gemm<'a, T> {
             engine: None,
             tile: None,
             marks: None,
+            region: Region::Whole,
         }
     }
 
@@ -212,6 +215,11 @@ impl<'a, T: Real> Gemm<'a, T> {
             marks: Some(marks.into()),
             ..self
         }
+    }
+
+    /// Computes only this region. If it is a triangle, B must be the adjoint of A.
+    pub(super) fn within(self, region: Region) -> Self {
+        Self { region, ..self }
     }
 
     /// C = alpha·A·B + beta·C, as [`gemm`] describes.
@@ -293,10 +301,11 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
 
         let card = stream.card();
-        let tiled = || Plan::tiled::<T>(self.engine, self.tile, output, card);
+        let work = dispatch::as_much_work(self.region, output);
+        let tiled = || Plan::tiled::<T>(self.engine, self.tile, work, card);
         let is_trivial = a.cols() == 0 || alpha.host_value() == Some(Complex::from(T::zero()));
         let terms = if is_trivial { 0 } else { a.cols() };
-        let (best, clocks) = Plan::fastest::<T>(output, terms, card);
+        let (best, clocks) = Plan::fastest::<T>(work, terms, card);
         let plan = match self.plan {
             _ if self.marks.is_some() => tiled(),
             Some(plan) => plan,
@@ -308,6 +317,7 @@ impl<'a, T: Real> Gemm<'a, T> {
             a,
             b,
             plan,
+            region: self.region,
             marks: self.marks,
         };
 
@@ -316,8 +326,9 @@ impl<'a, T: Real> Gemm<'a, T> {
         } else {
             MainLoop::best(card)
         };
-        let path = (self.path)
-            .unwrap_or_else(|| Path::against::<T>(clocks, output, terms, card, main_loop));
+        let path = (self.path).unwrap_or_else(|| {
+            Path::against::<T>(clocks, output, terms, self.region, card, main_loop)
+        });
         if path == Path::Native || is_trivial || self.marks.is_some() {
             record_native()?;
             return native.run(alpha, ending, c);
@@ -332,6 +343,7 @@ impl<'a, T: Real> Gemm<'a, T> {
             a,
             b,
             alpha,
+            region: self.region,
             output_layout: c.layout(),
             main_loop,
             forced: self.path.is_some(),

@@ -6,6 +6,7 @@ use super::ending::{Ending, Scaled};
 use super::fit::Fit;
 use super::split_product::{Addends, TOTAL_THREADS};
 use super::{Class, Plan};
+use crate::dense::region::Region;
 use crate::launch::Launch;
 use crate::{
     Complex, Grid, Layout, MatrixMut, MatrixRef, Op, Real, Result, Scalar, Shape, Slice, Stream,
@@ -23,6 +24,7 @@ pub(super) struct Native<'a, T: Real> {
     pub a: MatrixRef<'a, Complex<T>>,
     pub b: MatrixRef<'a, Complex<T>>,
     pub plan: Plan,
+    pub region: Region,
     /// One for each square of the output, if only some are computed. The plan is then tiled and whole.
     pub marks: Option<Slice<'a, u8>>,
 }
@@ -85,6 +87,7 @@ impl<T: Real> Native<'_, T> {
                 packing.parcels.iter().product()
             }
         };
+        launch.arg(&self.region);
         launch.arg(&part.unwrap_or(0));
         ending.arguments(&mut launch);
         let layers = blocks.div_ceil(Grid::LIMIT[0] as usize);
@@ -136,6 +139,7 @@ impl<T: Real> Native<'_, T> {
             by_rows: c.layout() == Layout::RowMajor,
         });
         launch.arg(&c);
+        launch.arg(&self.region);
         ending.arguments(&mut launch);
         submit(
             &mut launch,

@@ -1,6 +1,7 @@
 use super::pieces_file::pieces;
 use super::shelves_file::shelves;
 use super::{finish, packing, product, tiling};
+use crate::dense::region;
 use crate::dsl::strip;
 
 /// The loop of a product that is small, narrow or a batch of tiny ones, round any epilogue.
@@ -9,13 +10,13 @@ use crate::dsl::strip;
 /// to fit the matrices, and several blocks on each multiprocessor hide one another's waits.
 #[crate::gpu_module(
     device_only,
-    uses(finish, packing, pieces, product, shelves, strip, tiling)
+    uses(finish, packing, pieces, product, region, shelves, strip, tiling)
 )]
 pub mod packed_product {
     /// The rows of tiles that are taken together.
     const BAND: usize = 16;
 
-    /// Hands each entry of the product to `store`, with its place in `c`.
+    /// Hands each entry in `region` of the output to `store`, with its place in `c`.
     ///
     /// # Safety
     /// The shapes and batches of A, B and `c` agree, and `packing` was made for them and for this
@@ -25,6 +26,7 @@ pub mod packed_product {
         product: Product<Complex<T>>,
         c: MatrixMut<O>,
         packing: Packing,
+        region: Region,
         store: impl Fn([Ready<Complex<T>, O>; Pieces::of::<Complex<T>>(ENGINE, TILE).run]),
     ) {
         const SIZE: Pieces = Pieces::of::<Complex<T>>(ENGINE, TILE);
@@ -32,6 +34,7 @@ pub mod packed_product {
             c,
             conjugated: product.b.is_conjugated(),
             transposed: packing.transposed,
+            region: region.transposed_if(packing.transposed),
         };
         if ENGINE == Engine::Fma {
             parcel::<Singles<T, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
@@ -93,6 +96,9 @@ pub mod packed_product {
         };
         let size = [packing.rows as usize, packing.cols as usize];
         let (batch, row, col) = (batch * group, row * size[0], col * size[1]);
+        if !target.region.touches([row, col], size) {
+            return;
+        }
         let corner = |product: usize| Corner {
             batch: batch + product,
             row,

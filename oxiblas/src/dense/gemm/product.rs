@@ -1,15 +1,26 @@
 use super::panel_file::panel;
 use super::sums_file::sums;
 use super::{finish, tiling};
+use crate::dense::region;
 use crate::dsl::{epilogue, strip};
 
 /// The tile loop of a complex matrix product, round any epilogue.
-#[crate::gpu_module(device_only, uses(epilogue, finish, panel, strip, sums, tiling))]
+#[crate::gpu_module(
+    device_only,
+    uses(epilogue, finish, panel, region, strip, sums, tiling)
+)]
 pub mod product {
     /// The rows of tiles that are taken together.
     const BAND: usize = 8;
-    /// The entries that a thread finishes together.
-    const RUN: usize = 4;
+
+    /// The entries that a thread finishes together. The large tile of FMAs has registers for fewer.
+    pub const fn run_of(engine: Engine, tile: Tile) -> usize {
+        if engine == Engine::Fma && tile == Tile::Large {
+            2
+        } else {
+            4
+        }
+    }
 
     /// A·B, and how to read it. Where the flags are constants, the kernel is specialised on them.
     pub struct Product<P> {
@@ -60,7 +71,7 @@ pub mod product {
         let tiles = c.rows().div_ceil(SIZE.rows) * c.cols().div_ceil(SIZE.cols) * c.batches();
         for index in (block::x()..tiles).step_by(grid::size()[0]) {
             let store = |entries| store_each(entries, epilogue);
-            run_tile::<T, O, ENGINE, TILE>(product, c, marks, index, store);
+            run_tile::<T, O, ENGINE, TILE>(product, c, marks, Region::Whole, index, store);
             block::sync();
         }
     }
@@ -70,7 +81,7 @@ pub mod product {
         block::z() * grid::size()[0] + block::x()
     }
 
-    /// Hands the entries of one tile to `store`, a few at a time, if there is such a tile.
+    /// Hands the entries of one tile in `region` to `store`, a few at a time, if there are any.
     ///
     /// # Safety
     /// That of [`run`], and `c` is not empty.
@@ -79,8 +90,9 @@ pub mod product {
         product: Product<Complex<T>>,
         c: MatrixMut<O>,
         marks: &[u8],
+        region: Region,
         index: usize,
-        store: impl Fn([Ready<Complex<T>, O>; RUN]),
+        store: impl Fn([Ready<Complex<T>, O>; run_of(ENGINE, TILE)]),
     ) {
         const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
         let a = Panel::<_, ENGINE, TILE, { SIZE.rows }>::new(product.a, product.a_by_rows);
@@ -94,15 +106,16 @@ pub mod product {
         let Corner { batch, row, col } = locate(index, down, across, BAND);
         let (row, col) = (row * SIZE.rows, col * SIZE.cols);
         if batch >= c.batches()
+            || !region.touches([row, col], [SIZE.rows, SIZE.cols])
             || !marks.is_empty() && marks[mark_of(Corner { batch, row, col }, c)] == 0
         {
             return;
         }
 
-        // Kept here, it takes no registers from the main loop.
-        let corner: &mut Corner = shared::alloc();
+        // Kept here, they take no registers from the main loop.
+        let kept: &mut (Corner, Region) = shared::alloc();
         if thread::index() == 0 {
-            *corner = Corner { batch, row, col };
+            *kept = (Corner { batch, row, col }, region);
         }
 
         let (mut a_share, mut b_share) = (a.share(batch, row), b.share(batch, col));
@@ -184,10 +197,12 @@ pub mod product {
         // epilogue is compiled once for each entry of a run.
         let slabs: &mut [Slab<T, { SIZE.warp_rows }>; SIZE.threads() / warp::SIZE] = a.scratch();
         let slab = &mut slabs[warp::index()];
+        let (corner, region) = *kept;
         let target = Target {
             c,
             conjugated: product.b.is_conjugated(),
             transposed: false,
+            region,
         };
         let corner = Corner {
             batch: corner.batch,
@@ -203,7 +218,13 @@ pub mod product {
             });
             warp::sync();
             let by_rows = c.row_stride() != 1;
-            empty::<T, O, { SIZE.warp_rows }>(slab, window, index * SLAB, by_rows, store);
+            empty::<T, O, { SIZE.warp_rows }, { run_of(ENGINE, TILE) }>(
+                slab,
+                window,
+                index * SLAB,
+                by_rows,
+                store,
+            );
             warp::sync();
         }
     }
@@ -217,7 +238,7 @@ pub mod product {
     /// Finishes a warp's slab, which starts at `first_col` of the window, with neighbouring lanes on
     /// neighbouring outputs.
     #[unchecked]
-    unsafe fn empty<T, O, const ROWS: usize>(
+    unsafe fn empty<T, O, const ROWS: usize, const RUN: usize>(
         slab: &Slab<T, ROWS>,
         window: Window<O>,
         first_col: usize,
@@ -231,6 +252,7 @@ pub mod product {
                 let index = turn * warp::SIZE + warp::lane();
                 let (row, col) = match by_rows {
                     true => (top + index / SLAB, index % SLAB),
+                    false if HEIGHT * SLAB == ROWS => (index, top / HEIGHT),
                     false => (top + index % HEIGHT, index / HEIGHT),
                 };
                 window.ready([row as u32, (first_col + col) as u32], slab[col][row], true)

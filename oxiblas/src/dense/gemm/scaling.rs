@@ -23,9 +23,21 @@ pub mod scaling {
         alpha: T,
         beta: T,
     ) -> [T; N] {
-        let mut sums = times(alpha, products);
+        combine(products, old, has_terms, [alpha, beta], |factor, z| {
+            factor * z
+        })
+    }
+
+    fn combine<T, const N: usize>(
+        products: [T; N],
+        old: impl Fn() -> [T; N],
+        has_terms: bool,
+        [alpha, beta]: [T; 2],
+        multiply: impl Fn(T, T) -> T,
+    ) -> [T; N] {
+        let mut sums = times_by(alpha, products, multiply);
         if beta != T::ZERO {
-            let kept = times(beta, old());
+            let kept = times_by(beta, old(), multiply);
             sums = array::from_fn(|i| {
                 if has_terms {
                     sums[i] + kept[i]
@@ -39,10 +51,36 @@ pub mod scaling {
         sums
     }
 
+    /// The same for a product that may be `hermitian`. Its factors are then real, and scale each part
+    /// by itself. The entries `on_diagonal` come out real, unless nothing at all is to change.
+    pub fn scale_and_add_complex<P, const N: usize>(
+        products: [P; N],
+        old: impl Fn() -> [P; N],
+        (hermitian, on_diagonal): (bool, [bool; N]),
+        has_terms: bool,
+        [alpha, beta]: [P; 2],
+    ) -> [P; N] {
+        let multiply = |factor: P, z: P| if hermitian { z * factor.re } else { factor * z };
+        let sums = combine(products, old, has_terms, [alpha, beta], multiply);
+        let changes = has_terms | (beta != P::ONE);
+        array::from_fn(|i| {
+            let is_real = on_diagonal[i] & changes;
+            Complex::new(sums[i].re, if is_real { 0.0 } else { sums[i].im })
+        })
+    }
+
     /// `factor` times each entry. Multiplying by 1 would turn an infinite part into NaN.
-    pub fn times<T, const N: usize>(factor: T, mut entries: [T; N]) -> [T; N] {
+    pub fn times<T, const N: usize>(factor: T, entries: [T; N]) -> [T; N] {
+        times_by(factor, entries, |factor, z| factor * z)
+    }
+
+    fn times_by<T, const N: usize>(
+        factor: T,
+        mut entries: [T; N],
+        multiply: impl Fn(T, T) -> T,
+    ) -> [T; N] {
         if factor != T::ONE {
-            entries = entries.map(|z| factor * z);
+            entries = entries.map(|z| multiply(factor, z));
         }
         entries
     }

@@ -1,8 +1,9 @@
 use super::finish;
+use crate::dense::region;
 use crate::dsl::strip;
 
 /// The last pass of a product whose terms were split: it adds the parts, round any epilogue.
-#[crate::gpu_module(uses(finish, strip))]
+#[crate::gpu_module(uses(finish, region, strip))]
 pub mod split_product {
     /// The threads of a block.
     pub const TOTAL_THREADS: usize = 256;
@@ -21,7 +22,7 @@ pub mod split_product {
         pub(crate) by_rows: bool,
     }
 
-    /// Hands the sum of each entry of `partials` to `store`, with its place in `c`.
+    /// Hands the sum of each entry of `partials` in `region` to `store`, with its place in `c`.
     ///
     /// # Safety
     /// `partials` are as `addends` says. The grid has a thread for each way of each entry.
@@ -30,6 +31,7 @@ pub mod split_product {
         partials: &[Complex<T>],
         addends: Addends,
         c: MatrixMut<O>,
+        region: Region,
         store: impl Fn([Ready<Complex<T>, O>; 1]),
     ) {
         /// The parts that are read at once.
@@ -72,6 +74,7 @@ pub mod split_product {
                 c: if by_rows { c.transpose() } else { c },
                 conjugated: false,
                 transposed: by_rows,
+                region: region.transposed_if(by_rows),
             };
             let corner = locate(entry, target.c.rows(), target.c.cols(), target.c.rows());
             let window = target.window(corner, target.address(corner), [1, 1]);

@@ -10,6 +10,9 @@ mod judgement {
     /// A warp takes one square.
     pub const SQUARES_IN_BLOCK: usize = 8;
 
+    /// Set in the first sufficient choice of a square that only mirrors one of a triangle.
+    pub const MIRRORED: u8 = 0x80;
+
     /// The times that the choice of a count weighs, in any one unit.
     #[derive(Clone, Copy, Debug)]
     pub struct Costs {
@@ -76,6 +79,7 @@ mod judgement {
     #[unchecked]
     pub unsafe fn decide(
         marks: &mut [u8],
+        squares: u32,
         counts: [u32; CHOICES],
         costs: Costs,
         verdict: &mut Verdict,
@@ -89,7 +93,6 @@ mod judgement {
             array::from_fn(|choice| a[choice] + b[choice])
         });
 
-        let squares = marks.len() as u32;
         let (mut best, mut moduli, mut refused) = (0u32, 0, squares);
         let mut least = costs.of(0, 0, squares);
         for choice in 0..CHOICES {
@@ -101,7 +104,7 @@ mod judgement {
         }
 
         for square in (thread::x()..marks.len()).step_by(block::threads()) {
-            marks[square] = (moduli == 0 || marks[square] as u32 > best) as u8;
+            marks[square] = (moduli == 0 || (marks[square] & !MIRRORED) as u32 > best) as u8;
         }
         if thread::x() == 0 {
             (verdict.moduli, verdict.choice) = (moduli, best);
@@ -164,6 +167,8 @@ pub unsafe fn modular_certify<const EARLY: bool>(
         );
         let batch = (index / down / across) as usize;
         let square = frame.square(batch, row, col);
+        let is_wanted = frame.region.contains(row, col);
+        let (row, col) = if is_wanted { (row, col) } else { (col, row) };
 
         // Half the lanes take the rows and half the columns. The bound treats both alike.
         let first = if warp::lane() < GROUPS {
@@ -172,18 +177,24 @@ pub unsafe fn modular_certify<const EARLY: bool>(
             frame.col(batch, col)
         };
         let own = groups[first / GROUP + warp::lane() % GROUPS];
-        let scales = least_scales(cells, square, frame.squares());
+        let scales = least_scales(cells, frame.square(batch, row, col), frame.squares());
         let own = widest(own, GROUPS);
         let allowed = scales.map(|scale| mul_down(scale, tolerance));
         let enough = first_enough(own, warp::shuffle_xor(own, GROUPS), allowed);
         if warp::lane() == 0 {
-            marks[square] = enough;
+            marks[square] = if is_wanted { enough } else { enough | MIRRORED };
         }
     }
     block::sync();
     let is_last =
         thread::x() == 0 && atomic::add(&mut verdict[0].arrivals, 1) as usize == grid::blocks() - 2;
     if block::any(is_last) {
-        decide(marks, counts, costs, &mut verdict[0]);
+        decide(
+            marks,
+            frame.wanted_squares() as u32,
+            counts,
+            costs,
+            &mut verdict[0],
+        );
     }
 }

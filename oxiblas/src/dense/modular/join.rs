@@ -25,6 +25,13 @@ pub mod join {
         pub(crate) planes: &'a [[u32; 4]],
     }
 
+    impl Residues<'_> {
+        /// Whether they are of a triangle of A·Aᴴ.
+        pub const fn is_hermitian(self) -> bool {
+            self.findings.frame.region.is_triangle()
+        }
+    }
+
     /// Sets each certified entry of the panel in `c` to `epilogue` of that entry of the product.
     ///
     /// # Safety
@@ -47,7 +54,9 @@ pub mod join {
             panel.col + block::y() * TILE[1],
         );
         let batch = panel.batch + block::z();
-        if verdict.refused > 0 && findings.marks[frame.square(batch, top, left)] != 0 {
+        if !frame.region.touches([top, left], TILE)
+            || verdict.refused > 0 && findings.marks[frame.square(batch, top, left)] != 0
+        {
             return;
         }
         let (count, basis) = (verdict.moduli, &verdict.bases[verdict.choice as usize]);
@@ -89,6 +98,9 @@ pub mod join {
             if step + 1 < TILE[0] / STEP {
                 fetch(residues, count, step + 1, &mut stages[(step + 1) % 2]);
             }
+            if panel.folded {
+                transpose(&mut stages[step % 2], count);
+            }
             let sums = weigh::<T, MOST, LIMBS>(&stages[step % 2], weights, count);
             let room = if row < output.rows() { cols_left } else { 0 };
             for i in 0..ENTRIES {
@@ -100,7 +112,7 @@ pub mod join {
                 } else {
                     [row, col, batch]
                 };
-                if (COLS[i] as u32) < room {
+                if ((COLS[i] as u32) < room) & frame.region.contains(row, col) {
                     let to = start.offset(COLS[i] as isize * output.col_stride());
                     *to = epilogue(Entry::new(Complex::new(re, im), position, &*to));
                 }
@@ -113,9 +125,69 @@ pub mod join {
     #[device_only]
     type Stage<const MOST: usize> = [[[u32; warp::SIZE]; 2]; MOST];
 
-    /// Starts copying the running warp's words of `count` moduli for a step, four planes at a time.
-    #[unchecked]
+    /// Starts copying what the running warp needs of `count` moduli for a step.
     unsafe fn fetch<const MOST: usize>(
+        residues: Residues<'_>,
+        count: u32,
+        step: usize,
+        stage: &mut Stage<MOST>,
+    ) {
+        if residues.panel.folded {
+            fetch_folded(residues, count, step, stage);
+        } else {
+            fetch_pairs(residues, count, step, stage);
+        }
+        copy::commit();
+    }
+
+    /// Where V is Uᵀ. Half the lanes copy U, and half the bytes of V, in the order that they have
+    /// across the diagonal.
+    #[unchecked]
+    unsafe fn fetch_folded<const MOST: usize>(
+        residues: Residues<'_>,
+        count: u32,
+        step: usize,
+        stage: &mut Stage<MOST>,
+    ) {
+        let Residues { panel, planes, .. } = residues;
+        let (row, col) = (block::x() * TILE[0] + step * STEP, block::y() * TILE[1]);
+        let piece = warp::lane() % 16;
+        let first = if warp::lane() < 16 {
+            panel.chunk(block::z(), row, col) + 128 * warp::index() + 8 * piece
+        } else {
+            // The warp's columns are two rows in every eight there, and its rows half the columns.
+            let seat = piece / 2 * 8 + warp::index() % 4 * 2 + piece % 2;
+            panel.chunk(block::z(), col, row) + 16 * seat + 8 * (warp::index() / 4)
+        };
+        let mut from = (planes.as_ptr() as *const u64).add(first / 8);
+        #[unroll(never)]
+        for index in 0..count as usize {
+            copy::start(
+                (stage[index].as_mut_ptr() as *mut u64).add(warp::lane()),
+                from,
+                true,
+            );
+            from = from.add(panel.result_bytes() / 8);
+        }
+    }
+
+    /// Puts the bytes of V that [`fetch_folded`] brought into the order of U's.
+    #[unchecked]
+    unsafe fn transpose<const MOST: usize>(stage: &mut Stage<MOST>, count: u32) {
+        let (word, down) = (warp::lane() % 4, warp::lane() / 4);
+        let (group, byte) = (word / 2 * 4 + down / 2, word % 2 * 2 + down % 2);
+        #[unroll(never)]
+        for index in 0..count as usize {
+            let words = &mut stage[index][1];
+            let [a, b, c, d] = *(words.as_ptr() as *const [u32; 4]).add(group);
+            warp::sync();
+            words[warp::lane()] = gather([a, c, b, d], byte as u32);
+        }
+    }
+
+    /// Where U and V have a plane each. The lanes copy four planes at a time.
+    #[unchecked]
+    unsafe fn fetch_pairs<const MOST: usize>(
         residues: Residues<'_>,
         count: u32,
         step: usize,
@@ -134,7 +206,6 @@ pub mod join {
             }
             from = from.add(4 * pitch);
         }
-        copy::commit();
     }
 
     /// For both parts of the lane's entries, the sum of residue times weight over `count` moduli.

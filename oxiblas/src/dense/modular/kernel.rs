@@ -16,6 +16,9 @@ pub unsafe fn modular_join<T: Real, const EARLY: bool>(
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
-    let (alpha, beta) = (alpha.get(), beta.get());
-    join::run::<T, _>(residues, c, |entry| scale_and_add(entry, true, alpha, beta));
+    let (alpha, beta, hermitian) = (alpha.get(), beta.get(), residues.is_hermitian());
+    join::run::<T, _>(residues, c, |entry| {
+        let kind = (hermitian, [hermitian & (entry.row == entry.col)]);
+        scale_and_add_complex([entry.product], || [entry.old()], kind, true, [alpha, beta])[0]
+    });
 }

@@ -42,6 +42,7 @@ use records_file::records;
 pub use report::{Outcome, Report};
 use tally_file::tally;
 
+use super::region::Region;
 use crate::Card;
 use crate::kernel::Kernel;
 
@@ -68,6 +69,7 @@ pub(crate) struct Sizes {
     pub cols: usize,
     pub terms: usize,
     pub batches: usize,
+    pub region: Region,
 }
 
 /// The loop that multiplies the planes. Both give the same sums.

@@ -4,6 +4,7 @@ use super::products::MOST_TERMS;
 use super::records::{Frame, Panel, SQUARE};
 use super::split::TILE_LINES;
 use super::survey::SWEEP;
+use crate::dense::region::Region;
 use crate::{Error, Grid, Result, Stream};
 
 /// A grid has a block along y for every few lines of both operands.
@@ -18,30 +19,31 @@ const SLENDERNESS: usize = 8;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Panels {
     whole: Panel,
-    /// The first panel. None is larger.
-    pub largest: Panel,
-    /// The planes of operands and of results that each needs. Certificates have no results.
-    planes: [usize; 2],
+    /// The sizes of the first panel. None is larger. Those of a triangle are square.
+    largest: Panel,
+    /// The pairs of operands and of results that each needs. Certificates have no results.
+    pairs: [usize; 2],
+    region: Region,
     fewest_terms: usize,
 }
 
 impl Panels {
-    /// Panels for two planes of magnitudes. They have whole lines.
+    /// Panels for magnitudes. They have whole lines.
     pub fn for_certificate(frame: Frame, terms: usize) -> Self {
         let terms = terms.next_multiple_of(SWEEP);
-        Self::new(frame, terms, [terms; 2], [2, 0])
+        Self::new(frame, terms, [terms; 2], [1, 0])
     }
 
-    /// Panels for `planes` of residues.
-    pub fn for_residues(frame: Frame, terms: usize, planes: usize) -> Self {
-        Self::new(frame, terms, [SQUARE, MOST_TERMS], [planes; 2])
+    /// Panels for the residues of so many `moduli`.
+    pub fn for_residues(frame: Frame, terms: usize, moduli: usize) -> Self {
+        Self::new(frame, terms, [SQUARE, MOST_TERMS], [moduli; 2])
     }
 
     fn new(
         frame: Frame,
         terms: usize,
         [fewest_terms, most_terms]: [usize; 2],
-        planes: [usize; 2],
+        pairs: [usize; 2],
     ) -> Self {
         let whole = Panel {
             batch: 0,
@@ -52,6 +54,7 @@ impl Panels {
             rows: frame.down * SQUARE,
             cols: frame.across * SQUARE,
             terms: terms.next_multiple_of(SQUARE),
+            folded: frame.region.is_triangle(),
         };
         let largest = Panel {
             batches: whole.batches.min(MOST_BATCHES),
@@ -63,7 +66,8 @@ impl Panels {
         Self {
             whole,
             largest,
-            planes,
+            pairs,
+            region: frame.region,
             fewest_terms,
         }
     }
@@ -114,17 +118,30 @@ impl Panels {
         } else {
             return None;
         }
+        if self.region.is_triangle() {
+            self.largest.rows = self.largest.cols;
+        }
         Some(self)
+    }
+
+    /// The most planes that a panel has for so many `pairs`.
+    fn planes(&self, pairs: usize) -> usize {
+        let folded = self.whole.folded && self.largest.rows == self.whole.rows;
+        Panel {
+            folded,
+            ..self.largest
+        }
+        .planes(pairs)
     }
 
     /// The bytes of all planes of operands of the largest panel.
     pub fn operand_bytes(&self) -> usize {
-        self.planes[0] * self.largest.operand_bytes()
+        self.planes(self.pairs[0]) * self.largest.operand_bytes()
     }
 
     /// The bytes of all its planes of results.
     pub fn result_bytes(&self) -> usize {
-        self.planes[1] * self.largest.result_bytes()
+        self.planes(self.pairs[1]) * self.largest.result_bytes()
     }
 
     /// Whether an entry is a sum over several panels.
@@ -132,10 +149,15 @@ impl Panels {
         self.largest.terms < self.whole.terms
     }
 
-    /// A panel with all the terms for each part of the output.
+    /// A panel with all the terms for each part of the output that the region touches.
     pub fn outputs(self) -> impl Iterator<Item = Panel> {
-        let Self { whole, largest, .. } = self;
-        pieces(whole.batches, largest.batches).flat_map(move |(batch, batches)| {
+        let Self {
+            whole,
+            largest,
+            region,
+            ..
+        } = self;
+        let all = pieces(whole.batches, largest.batches).flat_map(move |(batch, batches)| {
             pieces(whole.cols, largest.cols).flat_map(move |(col, cols)| {
                 pieces(whole.rows, largest.rows).map(move |(row, rows)| Panel {
                     batch,
@@ -144,10 +166,12 @@ impl Panels {
                     batches,
                     rows,
                     cols,
+                    folded: whole.folded && row == col,
                     ..whole
                 })
             })
-        })
+        });
+        all.filter(move |panel| region.contains(panel.row, panel.col))
     }
 
     /// The panels that add up to one of [`Panels::outputs`].

@@ -12,6 +12,7 @@ use super::split::{TILE_LINES, modular_split};
 use super::survey::modular_survey;
 use super::{MainLoop, Report, Sizes, constants, rates};
 use crate::dense::gemm::MARK_SIZE;
+use crate::dense::region::Region;
 use crate::{Complex, Grid, Layout, MatrixRef, Real, Result, Scalar, Stream, Workspace};
 
 const _: () = assert!(SQUARE == MARK_SIZE);
@@ -23,6 +24,8 @@ pub(crate) struct Modular<'a, T: Real> {
     pub b: MatrixRef<'a, Complex<T>>,
     /// Where it is 0, the operands are not read and every square is refused.
     pub alpha: Scalar<'a, Complex<T>>,
+    /// If it is a triangle, `b` is the adjoint of `a`.
+    pub region: Region,
     pub output_layout: Layout,
     pub main_loop: MainLoop,
     /// Whether to take every square that can be certified, whatever it costs.
@@ -45,6 +48,7 @@ impl<'a, T: Real> Modular<'a, T> {
             across: b.rows().div_ceil(SQUARE),
             batches: a.batches(),
             transposed,
+            region: self.region.transposed_if(transposed),
         };
         let passes = Passes {
             product: Self { a, b, ..self },
@@ -104,8 +108,8 @@ impl<T: Real> Passes<'_, T> {
         let survey = modular_survey::variant::<T>(main_loop.starts_early())?;
         let reaches = constants::reaches::<T>(terms);
         for panel in panels.outputs() {
-            let grid = Grid::blocks([(panel.rows + panel.cols) / GROUP, 1, panel.batches]);
-            // SAFETY: `lines` and `groups` follow from `frame`, and `planes` holds two of any panel.
+            let grid = Grid::blocks([panel.lines() / GROUP, 1, panel.batches]);
+            // SAFETY: `lines` and `groups` follow from `frame`, and `planes` holds a pair of any panel.
             unsafe {
                 survey.launch(
                     stream,
@@ -123,7 +127,8 @@ impl<T: Real> Passes<'_, T> {
             }
             // Longer sums would overflow. The minima of such slabs add up to bounds of the whole.
             for (slab, (term, terms)) in pieces(panel.terms, MOST_TERMS).enumerate() {
-                let magnitudes = Planes::new(planes.as_slice(), panel, 2)?.terms(term, terms)?;
+                let magnitudes =
+                    Planes::of_magnitudes(planes.as_slice(), panel)?.terms(term, terms)?;
                 let cells = cells.as_slice_mut().slice(slab * slab_cells..)?;
                 // SAFETY: a slab has the cells of every square.
                 unsafe { magnitudes.minima(stream, main_loop, frame, cells)? };
@@ -135,6 +140,7 @@ impl<T: Real> Passes<'_, T> {
             cols: b.rows(),
             terms,
             batches: frame.batches,
+            region: frame.region,
         };
         let costs = if forced {
             rates::FORCED
@@ -171,7 +177,7 @@ impl<T: Real> Passes<'_, T> {
             main_loop,
             ..
         } = self.product;
-        let count = 2 * moduli::<T>(CHOICES - 1);
+        let count = moduli::<T>(CHOICES - 1);
         let panels = Panels::for_residues(self.frame, a.cols(), count);
         let (panels, (mut planes, mut totals, mut further)) = panels.fit(stream, |panels| {
             let results = || stream.workspace::<[u32; 4]>(panels.result_bytes() / 16);
@@ -189,10 +195,10 @@ impl<T: Real> Passes<'_, T> {
                 let results = further.as_deref_mut().unwrap_or(&mut totals).as_slice_mut();
                 let grid = Grid::blocks([
                     panel.terms / SQUARE,
-                    (panel.rows + panel.cols) / TILE_LINES,
+                    panel.lines() / TILE_LINES,
                     panel.batches,
                 ]);
-                // SAFETY: `findings` are complete, and the workspace holds `count` planes of any panel.
+                // SAFETY: `findings` are complete, and the workspace holds `count` pairs of any panel.
                 unsafe {
                     modular_split::variant::<T>(main_loop.starts_early())?.launch(
                         stream,
@@ -203,19 +209,20 @@ impl<T: Real> Passes<'_, T> {
                         constants::WORTHS,
                         planes.as_slice_mut(),
                     )?;
-                    Planes::new(planes.as_slice(), panel, count)?.residues(
+                    Planes::of_residues(planes.as_slice(), panel, count)?.residues(
                         stream,
                         main_loop,
-                        2 * moduli::<T>(0),
+                        moduli::<T>(0),
                         findings,
                         results,
                     )?;
                     if let Some(further) = further {
-                        let grid = Grid::covering([panel.result_bytes() / 16, count]);
+                        let grid = Grid::covering([panel.result_bytes() / 16, panel.planes(count)]);
                         modular_accumulate::launch(
                             stream,
                             grid,
                             findings.verdict,
+                            panel,
                             further.as_slice(),
                             totals.as_slice_mut(),
                         )?;

@@ -21,17 +21,27 @@ pub(super) struct Planes<'a> {
 }
 
 impl<'a> Planes<'a> {
-    /// The first `count` planes in `bytes`.
-    pub fn new(bytes: Slice<'a, i8>, panel: Panel, count: usize) -> Result<Self> {
+    /// The residues of `moduli` in `bytes`.
+    pub fn of_residues(bytes: Slice<'a, i8>, panel: Panel, moduli: usize) -> Result<Self> {
+        Self::new(bytes, panel, moduli, panel.rows)
+    }
+
+    /// The magnitudes in `bytes`.
+    pub fn of_magnitudes(bytes: Slice<'a, i8>, panel: Panel) -> Result<Self> {
+        Self::new(bytes, panel, 1, if panel.folded { 0 } else { panel.rows })
+    }
+
+    /// So many `pairs`, whose lines from `first_col` on are the second factor.
+    fn new(bytes: Slice<'a, i8>, panel: Panel, pairs: usize, first_col: usize) -> Result<Self> {
         let lines = panel.rows + panel.cols;
         let shape = Shape::new(lines, panel.terms, Layout::RowMajor);
         let both = MatrixRef::new(
             bytes,
-            shape.batched(count * panel.batches, lines * panel.terms),
+            shape.batched(panel.planes(pairs) * panel.batches, lines * panel.terms),
         )?;
         let factors = [
             both.submatrix(..panel.rows, ..)?,
-            both.submatrix(panel.rows.., ..)?.transpose(),
+            both.submatrix(first_col.., ..)?.transpose(),
         ];
         Ok(Self { factors, panel })
     }
@@ -49,7 +59,7 @@ impl<'a> Planes<'a> {
         })
     }
 
-    /// Multiplies two planes of magnitudes.
+    /// Multiplies the magnitudes.
     ///
     /// # Safety
     /// The panel is in `frame`, and `cells` has those of all its squares.
@@ -73,7 +83,7 @@ impl<'a> Planes<'a> {
                     cells,
                 ),
                 MainLoop::Hopper => {
-                    let (cols, grid) = self.hopper_tiling(stream.card(), 2);
+                    let (cols, grid) = self.hopper_tiling(stream.card(), 1);
                     modular_minima_hopper::variant(cols)?.launch(
                         stream,
                         grid,
@@ -87,7 +97,7 @@ impl<'a> Planes<'a> {
         }
     }
 
-    /// Multiplies the planes of residues that are in use, which are most often `usual_count`.
+    /// Multiplies the residues of the moduli that are in use, which are most often `usual_count`.
     ///
     /// # Safety
     /// `findings` are complete. There are planes, and room in `results`, for the largest choice.
@@ -134,23 +144,19 @@ impl<'a> Planes<'a> {
     }
 
     fn portable_grid(&self) -> Grid {
-        let tiles =
-            self.panel.rows / pipeline::TILE_ROWS * (self.panel.cols / pipeline::tile_cols(1));
-        Grid::blocks((tiles * self.factors[0].batches()).min(Grid::LIMIT[0] as usize))
+        let [a, b] = self.factors;
+        let tiles = a.rows() / pipeline::TILE_ROWS * (b.cols() / pipeline::tile_cols(1));
+        Grid::blocks((tiles * a.batches()).min(Grid::LIMIT[0] as usize))
     }
 
-    /// The width of tile with which `count` planes are done soonest, and its grid.
-    fn hopper_tiling(&self, card: &Card, count: usize) -> (usize, Grid) {
-        let Panel {
-            rows,
-            cols,
-            batches,
-            ..
-        } = self.panel;
+    /// The width of tile with which so many `pairs` are done soonest, and its grid.
+    fn hopper_tiling(&self, card: &Card, pairs: usize) -> (usize, Grid) {
+        let (rows, cols) = (self.factors[0].rows(), self.factors[1].cols());
+        let products = self.panel.planes(pairs) * self.panel.batches;
         let multiprocessors = card.multiprocessors as usize;
         let rounds = |width: usize| {
             let tiles = rows.div_ceil(hopper::TILE_ROWS * HOPPER_CLUSTER) * cols.div_ceil(width);
-            (tiles * batches * count).div_ceil(multiprocessors / HOPPER_CLUSTER)
+            (tiles * products).div_ceil(multiprocessors / HOPPER_CLUSTER)
         };
         let width = if rounds(128) * NARROW_TILE_COST < rounds(256) * 100 {
             128

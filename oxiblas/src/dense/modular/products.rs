@@ -27,13 +27,44 @@ mod finish {
         }
     }
 
-    pub fn products(panel: Panel, planes: usize) -> Products {
+    /// The products of the residues of so many `moduli`.
+    pub fn residue_products(panel: Panel, moduli: usize) -> Products {
         Products {
             rows: panel.rows,
             cols: panel.cols,
             terms: panel.terms,
-            batches: planes * panel.batches,
+            batches: panel.planes(moduli) * panel.batches,
         }
+    }
+
+    /// The products of magnitudes. A folded panel has them side by side: its rows times all its lines.
+    pub fn magnitude_products(panel: Panel) -> Products {
+        let cols = if panel.folded {
+            2 * panel.cols
+        } else {
+            panel.cols
+        };
+        Products {
+            cols,
+            ..residue_products(panel, 1)
+        }
+    }
+
+    /// Which product of magnitudes has this column of the loop's, and where in the panel.
+    fn unfold(panel: Panel, plane: u32, col: usize) -> (u32, usize) {
+        if panel.folded & (col >= panel.cols) {
+            (1, col - panel.cols)
+        } else {
+            (plane, col)
+        }
+    }
+
+    /// Whether the certificate needs the square of magnitudes at `corner`.
+    pub fn is_judged(corner: Corner, frame: Frame, panel: Panel) -> bool {
+        let (_, col) = unfold(panel, 0, corner.col);
+        frame
+            .region
+            .contains(panel.row + corner.row, panel.col + col)
     }
 
     /// The plane of one of the loop's products, and its batch in the whole output.
@@ -70,7 +101,8 @@ mod finish {
                 }
             }
             let least: i32 = ptx!("redux.sync.min.s32 {out}, {least}, 0xffffffff;", sm_80);
-            let (row, col) = (strip.corner.row, strip.corner.col + cell * CELL[1]);
+            let row = strip.corner.row;
+            let (plane, col) = unfold(panel, plane, strip.corner.col + cell * CELL[1]);
             if warp::lane() == 0 && row < panel.rows && col < panel.cols {
                 let square = frame.square(batch, panel.row + row, panel.col + col);
                 let within = col % SQUARE / CELL[1] * (SQUARE / CELL[0]) + row % SQUARE / CELL[0];
@@ -98,7 +130,7 @@ mod finish {
     /// The corner is in a plane that is in use.
     #[unchecked]
     pub unsafe fn factors(corner: Corner, verdict: &Verdict, panel: Panel) -> [u32; 2] {
-        verdict.factors[plane_and_batch(panel, corner.batch).0 as usize / 2]
+        verdict.factors[panel.pair_of(plane_and_batch(panel, corner.batch).0 as usize)]
     }
 
     /// Stores the sums of a strip modulo p, times -2^-32, in the form that `decode` reads.
@@ -167,7 +199,7 @@ mod finish {
 /// The certificate's two products, by the portable loop.
 ///
 /// # Safety
-/// `a` and `b` are two planes of `panel`, and `cells` is that of `finish::store_minima`.
+/// `a` and `b` are the magnitudes of `panel`, and `cells` is that of `finish::store_minima`.
 #[gpu_kernel(threads = pipeline::THREADS, min_blocks = pipeline::RESIDENT, uses(finish, pipeline, records, strip))]
 pub unsafe fn modular_minima(
     [a, b]: [MatrixRef<i8>; 2],
@@ -178,9 +210,9 @@ pub unsafe fn modular_minima(
     pipeline::run(
         [a],
         [b],
-        products(panel, 2),
+        magnitude_products(panel),
         [false; 2],
-        |_| true,
+        |corner| is_judged(corner, frame, panel),
         |strip| store_minima(strip, frame, panel, cells),
     );
 }
@@ -199,8 +231,8 @@ pub unsafe fn modular_minima_hopper<const COLS: usize>(
     hopper::run::<i8, 1, COLS, HOPPER_CLUSTER>(
         source(a),
         source(b),
-        products(panel, 2),
-        |_| true,
+        magnitude_products(panel),
+        |corner| is_judged(corner, frame, panel),
         |strip| store_minima(strip, frame, panel, cells),
     );
 }
@@ -221,7 +253,7 @@ pub unsafe fn modular_residues(
     pipeline::run(
         [a],
         [b],
-        products(panel, 2 * verdict.moduli as usize),
+        residue_products(panel, verdict.moduli as usize),
         [false; 2],
         |corner| none_refused || is_certified(corner, findings, panel),
         |strip| store_residues(strip, factors(strip.corner, verdict, panel), panel, results),
@@ -244,7 +276,7 @@ pub unsafe fn modular_residues_hopper<const COLS: usize>(
     hopper::run_with::<i8, 1, COLS, HOPPER_CLUSTER, _>(
         source(a),
         source(b),
-        products(panel, 2 * verdict.moduli as usize),
+        residue_products(panel, verdict.moduli as usize),
         |corner| none_refused || is_certified(corner, findings, panel),
         |corner| factors(corner, verdict, panel),
         |strip, factors| store_residues(strip, factors, panel, results),
@@ -260,10 +292,11 @@ pub unsafe fn modular_residues_hopper<const COLS: usize>(
 #[unchecked]
 pub unsafe fn modular_accumulate(
     verdict: &[Verdict],
+    panel: Panel,
     results: &[[u32; 4]],
     totals: &mut [[u32; 4]],
 ) {
-    let modulus = block::y() as u32 / 2;
+    let modulus = panel.pair_of(block::y()) as u32;
     if modulus < verdict[0].moduli {
         let p = select(MODULI, modulus);
         let (index, step) = (

@@ -67,16 +67,20 @@ impl Rates {
     }
 }
 
+/// The sizes with their padding. A triangle is like half the batches: it has one operand, and one
+/// product for each modulus.
 fn padded(
     Sizes {
         rows,
         cols,
         terms,
         batches,
+        region,
     }: Sizes,
 ) -> [f64; 4] {
     let pad = |size: usize| (size as f64 / SQUARE as f64).ceil() * SQUARE as f64;
-    [pad(rows), pad(cols), pad(terms), batches as f64]
+    let share = if region.is_triangle() { 0.5 } else { 1.0 };
+    [pad(rows), pad(cols), pad(terms), batches as f64 * share]
 }
 
 /// What the device weighs to choose the count of moduli.

@@ -1,6 +1,10 @@
+use crate::dense::region;
+
 /// What the passes of a modular product hand to one another, and where it lies in the workspace.
-#[crate::gpu_module]
+#[crate::gpu_module(uses(region))]
 pub mod records {
+    use crate::dense::region::Region;
+
     /// Pairwise coprime, and -1 is a square modulo each. A call uses the first few.
     pub const MODULI: [u32; MOST_MODULI] = [
         241, 233, 229, 221, 205, 197, 193, 181, 173, 157, 149, 137, 113, 109, 101, 97, 89,
@@ -43,12 +47,22 @@ pub mod records {
         pub batches: usize,
         /// Whether the passes compute Bᵀ·Aᵀ, so that their columns are contiguous in the output.
         pub transposed: bool,
+        /// The entries that the passes compute. In a triangle, each column is a row, conjugated.
+        pub region: Region,
     }
 
     impl Frame {
         /// The squares of all batches.
         pub const fn squares(self) -> usize {
             self.down * self.across * self.batches
+        }
+
+        /// Those of them in the region.
+        pub const fn wanted_squares(self) -> usize {
+            match self.region.is_triangle() {
+                true => (self.squares() + self.down * self.batches) / 2,
+                false => self.squares(),
+            }
         }
 
         /// The number of the square that holds an entry, in the order of the native kernel's marks.
@@ -62,14 +76,23 @@ pub mod records {
             batch * self.down * self.across + within
         }
 
+        /// The squares' worth of lines in a batch that are rows and not columns.
+        const fn only_rows(self) -> usize {
+            if self.region.is_triangle() {
+                0
+            } else {
+                self.down
+            }
+        }
+
         /// The number of a row of A among all lines. A batch has its rows, then its columns.
         pub const fn row(self, batch: usize, row: usize) -> usize {
-            batch * (self.down + self.across) * SQUARE + row
+            batch * (self.only_rows() + self.across) * SQUARE + row
         }
 
         /// The number of a column of B.
         pub const fn col(self, batch: usize, col: usize) -> usize {
-            self.row(batch, self.down * SQUARE + col)
+            self.row(batch, self.only_rows() * SQUARE + col)
         }
     }
 
@@ -77,6 +100,10 @@ pub mod records {
     ///
     /// A plane of operands has, for each batch, the rows and then the columns, each of `terms`
     /// bytes. A plane of results has, for each batch, its chunks column by column.
+    ///
+    /// Each line becomes a *pair* of lines of bytes, x + jy and x - jy, which make the products U and
+    /// V. Conjugation exchanges the two. So on the diagonal of a Hermitian product V is Uᵀ, and a panel
+    /// there is *folded*: a pair has one plane, with its halves as the rows and the columns.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Panel {
         /// Where it starts among the batches.
@@ -95,9 +122,40 @@ pub mod records {
         pub cols: usize,
         /// How many terms.
         pub terms: usize,
+        /// Whether its columns are the conjugates of its rows.
+        pub folded: bool,
     }
 
     impl Panel {
+        /// The lines that are read from the operands.
+        pub const fn lines(self) -> usize {
+            if self.folded {
+                self.rows
+            } else {
+                self.rows + self.cols
+            }
+        }
+
+        /// The planes of so many pairs.
+        pub const fn planes(self, pairs: usize) -> usize {
+            if self.folded { pairs } else { 2 * pairs }
+        }
+
+        /// The pair that a plane belongs to.
+        pub const fn pair_of(self, plane: usize) -> usize {
+            if self.folded { plane } else { plane / 2 }
+        }
+
+        /// The bytes from a line to the other of its pair, and to the same line of the next pair.
+        pub const fn pitches(self) -> [usize; 2] {
+            let other = if self.folded {
+                self.rows * self.terms
+            } else {
+                self.operand_bytes()
+            };
+            [other, self.planes(1) * self.operand_bytes()]
+        }
+
         /// The bytes of one plane of both operands.
         pub const fn operand_bytes(self) -> usize {
             self.batches * (self.rows + self.cols) * self.terms
@@ -161,7 +219,7 @@ pub mod records {
         pub moduli: u32,
         /// Its place among the choices.
         pub choice: u32,
-        /// All squares.
+        /// The squares of the region.
         pub squares: u64,
         /// Those left to the native kernel.
         pub refused: u64,
@@ -176,7 +234,7 @@ pub mod records {
         pub frame: Frame,
         /// One for each line.
         pub lines: &'a [Exponents],
-        /// For each square, 1 if it is refused and otherwise 0.
+        /// For each square, 1 if it is refused and otherwise 0. Those of a triangle are mirrored.
         pub marks: &'a [u8],
         /// Just one.
         pub verdict: &'a [Verdict],

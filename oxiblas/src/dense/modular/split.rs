@@ -51,7 +51,7 @@ mod share {
     /// Rounds the entries to x + iy, and writes x + jy and x - jy for the first `count` moduli.
     ///
     /// # Safety
-    /// `to` is an aligned run in the first of `2 * count` planes, each `pitch` after the last.
+    /// `to` is an aligned run in the first of `count` pairs, which have `Panel::pitches`.
     /// `count` is at most `MOST`, and each part has `4 * WORDS` digits.
     #[unchecked]
     pub unsafe fn write<T: Real, const WORDS: usize, const MOST: usize>(
@@ -59,7 +59,7 @@ mod share {
         worths: [Worths; MOST_MODULI],
         count: usize,
         mut to: *mut i8,
-        pitch: usize,
+        [other, next]: [usize; 2],
     ) {
         // Digits from -128 to 127 leave no sign to deal with.
         const HALVES: u64 = 0x8080_8080_8080_8080;
@@ -84,9 +84,12 @@ mod share {
                 [sum, real + real - sum]
             });
             for plane in 0..2 {
-                store_bytes(to, sums.map(|pair| reduce(pair[plane], p)));
-                to = to.add(pitch);
+                store_bytes(
+                    to.add(plane * other),
+                    sums.map(|pair| reduce(pair[plane], p)),
+                );
             }
+            to = to.add(next);
         }
     }
 
@@ -131,14 +134,8 @@ pub unsafe fn modular_split<T: Real, const EARLY: bool>(
         .as_mut_ptr()
         .add(band.place + line * panel.terms + start + run * RUN);
     if moduli::<T>(0) <= NARROW_MODULI && count <= NARROW_MODULI {
-        write::<T, 1, NARROW_MODULI>(entries, worths, count, to, panel.operand_bytes());
+        write::<T, 1, NARROW_MODULI>(entries, worths, count, to, panel.pitches());
     } else {
-        write::<T, 2, { moduli::<T>(CHOICES - 1) }>(
-            entries,
-            worths,
-            count,
-            to,
-            panel.operand_bytes(),
-        );
+        write::<T, 2, { moduli::<T>(CHOICES - 1) }>(entries, worths, count, to, panel.pitches());
     }
 }

@@ -74,6 +74,7 @@ mod sweep {
     ///
     /// Each term of an M is two products, of which one is kept: the terms take turns between the
     /// real and the imaginary part of A. Nothing cancels, so a small part keeps a bound of its own.
+    /// A row's two are the same as the first of a column's, which therefore serve a folded panel.
     ///
     /// # Safety
     /// Both are aligned runs that may be written.
@@ -183,10 +184,10 @@ pub unsafe fn modular_survey<T: Real, const EARLY: bool>(
         }
         store_magnitudes(
             to,
-            panel.operand_bytes(),
+            panel.pitches()[0],
             entries,
             per_unit,
-            (slot, band.are_columns),
+            (slot, band.are_columns | panel.folded),
         );
         to = to.add(SWEEP);
     }
