@@ -124,7 +124,11 @@ impl<'a, T: Real> Gemv<'a, T> {
         beta: Scalar<'_, Complex<T>>,
         mut y: VectorMut<'_, Complex<T>>,
     ) -> Result<()> {
-        let (a, x) = self.operands(&y)?;
+        self.check_sizes(&y)?;
+        let (a, x) = (
+            self.a.broadcast(y.batches())?,
+            self.x.broadcast(y.batches())?,
+        );
         if y.is_empty() {
             return Ok(());
         }
@@ -182,11 +186,7 @@ impl<'a, T: Real> Gemv<'a, T> {
         Ok(())
     }
 
-    /// The operands with the batches of `y`, if all sizes agree.
-    fn operands(
-        self,
-        y: &VectorMut<'_, Complex<T>>,
-    ) -> Result<(MatrixRef<'a, Complex<T>>, VectorRef<'a, Complex<T>>)> {
+    fn check_sizes(self, y: &VectorMut<'_, Complex<T>>) -> Result<()> {
         let Self { a, x, .. } = self;
         let equal = |left, right| Error::check_equal(OPERATION, left, right);
         equal(("the columns of a", a.cols()), ("the length of x", x.len()))?;
@@ -195,8 +195,7 @@ impl<'a, T: Real> Gemv<'a, T> {
             ("the batches of a", a.batches()),
             ("the batches of x", x.batches()),
         ];
-        super::check_batches(OPERATION, inputs, ("the batches of y", y.batches()))?;
-        Ok((a.broadcast(y.batches())?, x.broadcast(y.batches())?))
+        super::check_batches(OPERATION, inputs, ("the batches of y", y.batches()))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{Complex, MatrixMut, Scalar, VectorRef, gpu_kernel};
 /// is `THREADS`.
 #[gpu_kernel(
     T = [f32, f64],
-    THREADS = [256, 1024],
+    THREADS = [256, 640],
     WHOLE_LINES = [false, true],
     EARLY = [false, true],
     only = !(WHOLE_LINES && THREADS > 256),
@@ -59,6 +59,11 @@ pub unsafe fn her<T: Real, const THREADS: usize, const WHOLE_LINES: bool, const 
         let new = Complex::new(re, if row == col { 0.0 } else { im });
         (is_inside, entry as *mut Complex<T>, new)
     });
+    if !WHOLE_LINES {
+        // Short columns move faster if a block writes them all at once. A plain barrier would not
+        // wait for the loads, as a vote on what they brought does.
+        block::any(updates[0].2.re.is_nan() | updates[DEPTH - 1].2.re.is_nan());
+    }
     for (is_inside, entry, new) in updates {
         if is_inside {
             *entry = new;

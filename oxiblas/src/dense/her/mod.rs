@@ -127,8 +127,9 @@ impl<'a, T: Real> Her<'a, T> {
 /// The threads of a block for matrices of this order, and whether loads fetch whole cache lines.
 fn variant(order: usize) -> (usize, bool) {
     match order {
-        ..=22 => (1024, false),
-        23..1024 => (256, false),
+        // Three such blocks fill a multiprocessor, and each covers several matrices.
+        ..=30 => (640, false),
+        31..1024 => (256, false),
         // Only in long columns does little of a line belong to the other triangle.
         1024.. => (256, true),
     }
