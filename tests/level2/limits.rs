@@ -1,12 +1,13 @@
 //! Counts beyond a grid's axes, and offsets beyond 32 bits.
 
+use oxiblas::dense::gemv::Tile;
 use oxiblas::{
     AsStream, Buffer, Complex, Complex32, Layout, MatrixMut, MatrixRef, Real, Result, Shape, Uplo,
     VectorMut, VectorRef, her,
 };
 use oxiblas_suite::values::Values;
 
-use crate::harness::{DEVICES, Path, Product, Storage, Update, column, z};
+use crate::harness::{DEVICES, Path, Product, Storage, Update, column, plan, z};
 
 const BATCHES: usize = 65_537;
 
@@ -34,6 +35,17 @@ fn more_batches_than_a_grid_axis_holds<T: Real>() -> Result<()> {
     let expected = update.a.map(|_, z| z + 2.0);
     assert!(update.run::<T>(&DEVICES[0], Storage::PLAIN)?.entries() == expected.entries());
     Ok(())
+}
+
+/// A block for each row would be too many, so the first takes a second turn.
+#[test]
+fn more_sums_than_blocks() -> Result<()> {
+    let plan = Some(plan(Tile::Short, 1, 65, 1));
+    let path = Path {
+        device: &DEVICES[0],
+        plan,
+    };
+    Product::random([BATCHES, 2, 1]).check_on::<f32>(&[path], &[Storage::PLAIN])
 }
 
 /// The elements between three entries, whose buffer takes 16 GiB. The simulator touches a few pages.

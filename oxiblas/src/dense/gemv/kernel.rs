@@ -17,6 +17,7 @@ use crate::{Complex, MatrixRef, Scalar, VectorMut, VectorRef, gpu_kernel};
     TILE = [Tile::Short, Tile::Paired, Tile::Long, Tile::Deep],
     EARLY = [false, true],
     early_start = EARLY,
+    late_release,
     threads = Tiling::of::<Complex<T>>(TILE).threads,
     min_blocks = Tiling::of::<Complex<T>>(TILE).resident,
     uses(product, scaling, teams, tiling),
@@ -48,6 +49,7 @@ pub unsafe fn gemv<T: Real, const TILE: Tile, const EARLY: bool>(
     T = [f32, f64],
     EARLY = [false, true],
     early_start = EARLY,
+    late_release,
     threads = JOIN_THREADS,
     uses(product, scaling, teams, tiling),
 )]

@@ -27,6 +27,9 @@ use crate::{
 
 const OPERATION: &str = "gemv";
 
+/// Many waves of blocks on any card. Where there are more places, each block takes several turns.
+const MOST_BLOCKS: usize = 1 << 16;
+
 /// y = alpha·A·x + beta·y, on the default stream of y's device.
 ///
 /// Transposition, conjugation and increments belong to the views. With batches, each product goes to
@@ -48,7 +51,7 @@ const OPERATION: &str = "gemv";
 ///
 /// # Errors
 /// If the sizes or batches disagree, the arguments are not on one device, or a split sum finds no
-/// workspace for the parts of a single entry. Nothing is written then.
+/// workspace for the parts of one or two entries. Nothing is written then.
 pub fn gemv<'s, 'a, 'y, T: Real>(
     alpha: impl Into<Scalar<'s, Complex<T>>>,
     a: MatrixRef<'a, Complex<T>>,
@@ -199,8 +202,7 @@ impl<'a, T: Real> Gemv<'a, T> {
     }
 }
 
-/// Each block takes several turns if there are more sums than a grid can cover.
 fn grid(teams: Teams, panel: Panel, along_y: usize) -> Grid {
     let blocks = panel.len.div_ceil(teams.places());
-    Grid::blocks([blocks.min(Grid::LIMIT[0] as usize), along_y])
+    Grid::blocks([blocks.min(MOST_BLOCKS), along_y])
 }

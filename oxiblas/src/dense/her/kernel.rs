@@ -19,6 +19,7 @@ use crate::{Complex, MatrixMut, Scalar, VectorRef, gpu_kernel};
     EARLY = [false, true],
     only = !(WHOLE_LINES && THREADS > 256),
     early_start = EARLY,
+    late_release,
     threads = THREADS,
     uses(cache, fold),
 )]
