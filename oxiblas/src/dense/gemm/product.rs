@@ -1,4 +1,5 @@
 use super::panel_file::panel;
+use super::shelves_file::shelves;
 use super::sums_file::sums;
 use super::{finish, tiling};
 use crate::dense::region;
@@ -7,7 +8,7 @@ use crate::dsl::{epilogue, strip};
 /// The tile loop of a complex matrix product, round any epilogue.
 #[crate::gpu_module(
     device_only,
-    uses(epilogue, finish, panel, region, strip, sums, tiling)
+    uses(epilogue, finish, panel, region, shelves, strip, sums, tiling)
 )]
 pub mod product {
     /// The rows of tiles that are taken together.
@@ -112,10 +113,17 @@ pub mod product {
             return;
         }
 
+        let target = |region| Target {
+            c,
+            conjugated: product.b.is_conjugated(),
+            transposed: false,
+            region,
+        };
         // Kept here, they take no registers from the main loop.
-        let kept: &mut (Corner, Region) = shared::alloc();
+        let kept: &mut (Corner, Region, usize) = shared::alloc();
         if thread::index() == 0 {
-            *kept = (Corner { batch, row, col }, region);
+            let corner = Corner { batch, row, col };
+            *kept = (corner, region, target(region).address(corner) as usize);
         }
 
         let (mut a_share, mut b_share) = (a.share(batch, row), b.share(batch, col));
@@ -197,20 +205,16 @@ pub mod product {
         // epilogue is compiled once for each entry of a run.
         let slabs: &mut [Slab<T, { SIZE.warp_rows }>; SIZE.threads() / warp::SIZE] = a.scratch();
         let slab = &mut slabs[warp::index()];
-        let (corner, region) = *kept;
-        let target = Target {
-            c,
-            conjugated: product.b.is_conjugated(),
-            transposed: false,
-            region,
-        };
+        let (corner, region, address) = *kept;
+        let target = target(region);
         let corner = Corner {
             batch: corner.batch,
             row: corner.row + warp_row,
             col: corner.col + warp_col,
         };
         let room = target.room(corner, [SIZE.warp_rows, SIZE.warp_cols]);
-        let window = target.window(corner, target.address(corner), room);
+        let offset = warp_row as isize * c.row_stride() + warp_col as isize * c.col_stride();
+        let window = target.window(corner, aligned::<O>(address).offset(offset), room);
         #[unroll(never)]
         for index in 0..SIZE.warp_cols / SLAB {
             sums.slab(index, product.opposite, |row, col, sum| {
