@@ -8,6 +8,7 @@ mod checks;
 mod complex;
 mod control;
 mod cooperation;
+mod divergence;
 mod kernels;
 mod numbers;
 mod snapshots;

@@ -47,14 +47,15 @@ pub mod block {
 
     /// Waits for the block's threads, and makes what they wrote visible to one another.
     pub fn sync() {
-        // SAFETY: a barrier touches no memory. This form allows a warp to arrive in parts.
-        unsafe { ptx!("barrier.sync 0;") }
+        // The unaligned `barrier.sync` can hang an H100 after a loop that only some lanes run.
+        // SAFETY: a barrier touches no memory.
+        unsafe { ptx!("bar.sync 0;") }
     }
 
     /// A barrier that also tells whether `vote` holds in any thread.
     pub fn any(vote: bool) -> bool {
         // SAFETY: as for `sync`.
-        unsafe { ptx!("barrier.red.or.pred {out}, 0, {vote};") }
+        unsafe { ptx!("bar.red.or.pred {out}, 0, {vote};") }
     }
 
     /// A barrier that also tells whether `vote` holds in every thread.
