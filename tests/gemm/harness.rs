@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use oxiblas::dense::gemm::{self, Class, Engine, Outcome, Plan, Report, Tile};
+use oxiblas::dense::gemm::{self, Class, Engine, Outcome, Plan, Report, Tile, packing};
 use oxiblas::{
     Buffer, Complex, Complex64, Device, Gemm, Layout, MatrixRef, Op, Real, Result, Scalar,
 };
@@ -75,7 +75,8 @@ impl Path {
     pub fn packed() -> Vec<Self> {
         let runs = |engine: &Engine| engine.supports::<f64>(device().card());
         let plans = Engine::ALL.into_iter().filter(runs).flat_map(|engine| {
-            [Tile::Large, Tile::Small].map(|tile| Plan {
+            let tiles = Tile::ALL.into_iter().filter(move |&tile| packing::packs(engine, tile));
+ tiles.map(move |tile| Plan {
                 class: PACKED,
                 engine,
                 tile,

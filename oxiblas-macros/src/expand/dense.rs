@@ -121,7 +121,7 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<Dense> {
     };
     let mut options = job.options()?;
     let only = options.only.iter();
-    options.only = Some(parse_quote_spanned!(span=> #((#only) &&)* TILE != tiling::Tile::Tiny));
+    options.only = Some(parse_quote_spanned!(span=> #((#only) &&)* packing::packs(ENGINE, TILE)));
     options.threads = Some(parse_quote_spanned!(span=> packing::PACKED_THREADS));
     options.min_blocks =
         Some(parse_quote_spanned!(span=> packing::Pieces::of::<#product>(ENGINE, TILE).resident));

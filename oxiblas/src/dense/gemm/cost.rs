@@ -66,9 +66,8 @@ impl Work {
             Class::Packed { .. } => {
                 let pieces = Pieces::of::<Complex<T>>(plan.engine, plan.tile);
                 let parcel = Parcel::of_a_round(pieces, output);
-                let [rows, cols] = parcel
-                    .lines
-                    .map(|lines| lines.next_multiple_of(pieces.side.min(8)));
+                let rows = parcel.lines[0].next_multiple_of(pieces.rows.min(8));
+                let cols = parcel.lines[1].next_multiple_of(pieces.cols.min(8));
                 (
                     parcel
                         .count(output)
@@ -76,7 +75,7 @@ impl Work {
                         .fold(1, usize::saturating_mul),
                     pieces.resident,
                     rows * cols * parcel.group,
-                    pieces.round * pieces.side * pieces.side,
+                    pieces.round * pieces.rows * pieces.cols,
                     (parcel.lines[0] + parcel.lines[1]) * parcel.group,
                 )
             }

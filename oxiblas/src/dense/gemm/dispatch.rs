@@ -2,7 +2,7 @@
 
 use super::cost::{SPLIT_CLOCKS, Work};
 use super::tiling::{self, Tiling};
-use super::{Engine, Tile};
+use super::{Engine, Tile, packing};
 use crate::dense::modular::{self, MainLoop, Sizes};
 use crate::dense::region::Region;
 use crate::{Card, Complex, Grid, Real};
@@ -84,7 +84,7 @@ pub enum Class {
     /// Tiles of a fixed size, for products that are bound by arithmetic.
     Tiled,
     /// Tiles that fit the matrices, several to a block, for products that are bound by memory or by
-    /// latency. Every engine takes both precisions, and there is no [`Tile::Tiny`].
+    /// latency. Every engine takes both precisions, and only FMAs have [`Tile::Tiny`].
     Packed {
         /// The blocks that fill the card. Blocks are given more work only while there are enough.
         wave: usize,
@@ -145,7 +145,7 @@ impl Plan {
         };
         Tile::ALL.map(tiled).into_iter().for_each(&mut weigh);
         for engine in [Engine::Fma, tensor] {
-            for tile in [Tile::Large, Tile::Small] {
+            for tile in Tile::ALL.into_iter().filter(|&tile| packing::packs(engine, tile)) {
                 let class = Class::Packed { wave: 0 };
                 weigh(Self {
                     class,

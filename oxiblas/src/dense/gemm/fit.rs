@@ -2,7 +2,7 @@
 //!
 //! Nothing here changes the order of a sum, and so any bit of a result.
 
-use super::packing::{Divisor, PACKED_THREADS, Packing, Pieces, Shelf};
+use super::packing::{SmallDivisor, PACKED_THREADS, Packing, Pieces, Shelf};
 use super::{Engine, Plan};
 use crate::{Complex, Layout, MatrixRef, Real};
 
@@ -18,7 +18,7 @@ struct Storage {
     along_k: bool,
     /// Whether one matrix serves the whole batch.
     is_shared: bool,
-    /// Whether its entries are `Complex32`, and every run starts on a boundary of 16 bytes.
+    /// Whether its entries are `Complex32`, and every run starts and ends on a boundary of 16 bytes.
     has_pairs: bool,
     /// Its runs in a matrix, if the next matrix starts where one more run would.
     even_runs: Option<usize>,
@@ -47,22 +47,23 @@ pub(super) struct Fit {
 impl Parcel {
     /// The largest that one round computes, of an output of `[rows, cols, batches]`.
     pub fn of_a_round(pieces: Pieces, [rows, cols, batches]: [usize; 3]) -> Self {
-        let Pieces { side, round, .. } = pieces;
+        let (lines, piece) = ([rows, cols], [pieces.rows, pieces.cols]);
+        let count = |axis: usize, lines: usize| lines.div_ceil(piece[axis]);
         // Tensor cores skip whole fragments of 8, so even tiles are cut at those.
         let even = |lines: usize, most: usize| match lines <= most {
             true => lines,
             false => (lines.div_ceil(lines.div_ceil(most)).next_multiple_of(8)).min(most),
         };
-        let count = |lines: usize| lines.div_ceil(side);
-        let short = even(rows.min(cols), side << (round.ilog2() / 2));
-        let long = even(rows.max(cols), round / count(short) * side);
+        let (short, long) = if rows < cols { (0, 1) } else { (1, 0) };
+        let square = 1 << ((pieces.round * pieces.rows * pieces.cols).ilog2() / 2);
+        let mut tile = [0; 2];
+        // A side that is not much longer than a square's is kept whole, if pieces are small.
+        let is_whole = pieces.round >= PACKED_THREADS && lines[short] < 2 * square;
+        tile[short] = if is_whole { lines[short] } else { even(lines[short], square) };
+        tile[long] = even(lines[long], pieces.round / count(short, tile[short]) * piece[long]);
         Self {
-            lines: if rows < cols {
-                [short, long]
-            } else {
-                [long, short]
-            },
-            group: (round / (count(short) * count(long))).min(batches),
+            lines: tile,
+            group: (pieces.round / (count(0, tile[0]) * count(1, tile[1]))).min(batches),
         }
     }
 
@@ -96,7 +97,8 @@ impl Fit {
                 let (shape, address) = (operand.shape(), operand.address());
                 let along_k = shape.layout == Layout::RowMajor;
                 let runs = if along_k { shape.rows } else { shape.cols };
-                let offsets = shape.leading_dimension | shape.batch_stride | part.unwrap_or(0);
+                let run = if along_k { shape.cols } else { shape.rows };
+                let offsets = run | shape.leading_dimension | shape.batch_stride | part.unwrap_or(0);
                 let is_even = shape.leading_dimension.checked_mul(runs) == Some(shape.batch_stride);
                 Storage {
                     along_k,
@@ -125,15 +127,16 @@ impl Fit {
 
         let (a, a_len) = self.shelf(0, parcel, depth, 0);
         let (b, b_len) = self.shelf(1, parcel, depth, a_len);
-        let [down, across] = parcel.lines.map(|lines| lines.div_ceil(self.pieces.side));
+        let down = parcel.lines[0].div_ceil(self.pieces.rows);
+        let across = parcel.lines[1].div_ceil(self.pieces.cols);
         let parcels = parcel.count(output);
         Packing {
             rows: parcel.lines[0] as u32,
             cols: parcel.lines[1] as u32,
             group: parcel.group as u32,
             depth: depth as u32,
-            down: Divisor::new(down as u32),
-            across: Divisor::new(across as u32),
+            down: SmallDivisor::new(down as u32),
+            across: SmallDivisor::new(across as u32),
             a,
             b,
             stage_len: (a_len + b_len) as u32,
@@ -150,7 +153,9 @@ impl Fit {
 
     /// A parcel of as many rounds as one stage has room for, while that leaves two `wave`s of them.
     fn grown(&self, mut parcel: Parcel, output: [usize; 3], wave: usize) -> Parcel {
-        let round = parcel.group;
+        let round = parcel;
+        // By a quarter, in whole rounds.
+        let more = |size: usize, unit: usize| size + unit * (size / unit).div_ceil(4);
         loop {
             let [down, across, groups] = parcel.count(output);
             if down * across * groups / 4 < wave {
@@ -159,11 +164,11 @@ impl Fit {
             let mut larger = parcel;
             // Columns are contiguous in the output, so a tile grows down first.
             if down > 1 && (across == 1 || parcel.lines[0] < 4 * parcel.lines[1]) {
-                larger.lines[0] = self.lines[0].min(2 * parcel.lines[0]);
+                larger.lines[0] = self.lines[0].min(more(parcel.lines[0], round.lines[0]));
             } else if across > 1 {
-                larger.lines[1] = self.lines[1].min(2 * parcel.lines[1]);
+                larger.lines[1] = self.lines[1].min(more(parcel.lines[1], round.lines[1]));
             } else {
-                larger.group += round * (parcel.group / round).div_ceil(4);
+                larger.group = more(parcel.group, round.group);
             }
             let entries = larger.lines[0] * larger.lines[1] * larger.group;
             if entries > MOST_ENTRIES || !self.fits(larger, self.terms, 1) {
@@ -217,15 +222,9 @@ impl Fit {
             even_runs,
             ..
         } = self.storage[operand];
-        let is_whole = run
-            >= if along_k {
-                self.terms
-            } else {
-                self.lines[operand]
-            };
-        let by_pairs = has_pairs && pitch.is_multiple_of(2) && (is_whole || run.is_multiple_of(2));
+        let by_pairs = has_pairs && (run | pitch).is_multiple_of(2);
         let is_even = matrices > 1 && even_runs == Some(runs);
-        let copies = if by_pairs { run.div_ceil(2) } else { run };
+        let copies = if by_pairs { run / 2 } else { run };
         let most = (PACKED_THREADS / copies).max(1);
         let (runs_at_once, matrices_at_once) = match is_even || runs >= most {
             true => (most, 1),
@@ -235,10 +234,11 @@ impl Fit {
             along_k,
             by_pairs,
             is_even,
-            copies: Divisor::new(copies as u32),
+            copies: SmallDivisor::new(copies as u32),
             runs: runs as u32,
-            runs_at_once: Divisor::new(runs_at_once as u32),
+            runs_at_once: SmallDivisor::new(runs_at_once as u32),
             matrices_at_once: matrices_at_once as u32,
+            seats: (copies * runs_at_once * matrices_at_once) as u32,
             run_pitch: pitch as u32,
             line_pitch: if along_k { pitch as u32 } else { 1 },
             k_pitch: if along_k { 1 } else { pitch as u32 },

@@ -115,7 +115,8 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
 #[gpu_kernel(
     T = [f32, f64],
     ENGINE = [Engine::Fma, Engine::Mma, Engine::HopperMma],
-    TILE = [Tile::Large, Tile::Small],
+    TILE = [Tile::Large, Tile::Small, Tile::Tiny],
+    only = packs(ENGINE, TILE),
     threads = PACKED_THREADS,
     min_blocks = Pieces::of::<Complex<T>>(ENGINE, TILE).resident,
     early_start = ENGINE == Engine::HopperMma,

@@ -37,7 +37,7 @@ pub mod packed_product {
             region: region.transposed_if(packing.transposed),
         };
         if ENGINE == Engine::Fma {
-            parcel::<Singles<T, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
+            parcel::<Patches<T, { SIZE.rows }, { SIZE.cols }, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
                 product,
                 target,
                 packing,

@@ -3,7 +3,7 @@ use super::tiling;
 /// How a packed product is cut up, for the host and the kernels alike.
 ///
 /// A block takes a *parcel*: one tile of each of a few neighbouring products. A tile consists of
-/// *pieces*, which are single entries for FMAs and squares of 8 or 16 for tensor cores.
+/// *pieces*, each for one thread's FMAs or for one warp's tensor cores.
 #[crate::gpu_module(uses(tiling))]
 pub mod packing {
     use super::tiling::{Engine, Tile};
@@ -11,11 +11,18 @@ pub mod packing {
     /// The threads of a block.
     pub const PACKED_THREADS: usize = 128;
 
+    /// Whether there is such a packed kernel.
+    pub const fn packs(engine: Engine, tile: Tile) -> bool {
+        engine as u32 == Engine::Fma as u32 || tile as u32 != Tile::Tiny as u32
+    }
+
     /// The sizes of one kernel.
     #[derive(Clone, Copy, Debug)]
     pub struct Pieces {
-        /// The rows of a piece, and its columns.
-        pub side: usize,
+        /// The rows of a piece.
+        pub rows: usize,
+        /// Its columns.
+        pub cols: usize,
         /// How many of them a block computes in one round.
         pub round: usize,
         /// The entries that a thread finishes together.
@@ -29,21 +36,23 @@ pub mod packing {
     impl Pieces {
         /// The sizes for entries of type `P`.
         pub const fn of<P>(engine: Engine, tile: Tile) -> Self {
-            let [side, round, run] = match (engine, tile) {
-                (Engine::Fma, Tile::Large) => [1, 4 * PACKED_THREADS, 4],
-                (Engine::Fma, _) => [1, PACKED_THREADS, 1],
-                (_, Tile::Large) => [16, PACKED_THREADS / 32, 4],
-                (_, _) => [8, PACKED_THREADS / 32, 2],
+            let [rows, cols, round, run] = match (engine, tile) {
+                (Engine::Fma, Tile::Large) => [2, 4, PACKED_THREADS, 4],
+                (Engine::Fma, Tile::Small) => [1, 1, 4 * PACKED_THREADS, 4],
+                (Engine::Fma, Tile::Tiny) => [1, 1, PACKED_THREADS, 1],
+                (_, Tile::Large) => [16, 16, PACKED_THREADS / 32, 4],
+                (_, _) => [8, 8, PACKED_THREADS / 32, 2],
             };
             // Copies of 8 bytes pass through the L1 cache, so `Complex32` leaves it some room.
-            let [resident, kibibytes] = match (size_of::<P>(), side) {
+            let [resident, kibibytes] = match (size_of::<P>(), rows) {
                 (8, 16) => [4, 39],
                 (8, _) => [8, 19],
                 (_, 16) => [4, 48],
                 _ => [5, 43],
             };
             Self {
-                side,
+                rows,
+                cols,
                 round,
                 run,
                 resident,
@@ -54,20 +63,22 @@ pub mod packing {
 
     /// A small number to divide by.
     #[derive(Clone, Copy, Debug)]
-    pub struct Divisor {
+    pub struct SmallDivisor {
         pub(crate) value: u32,
         inverse: u32,
     }
 
-    impl Divisor {
+    impl SmallDivisor {
         pub(crate) const fn new(value: u32) -> Self {
             let inverse = (1u32 << 31).div_ceil(value);
             Self { value, inverse }
         }
 
         /// The quotient and the remainder, where `n` times the divisor is below 2³¹.
-        pub const fn divide(self, n: u32) -> (u32, u32) {
-            let quotient = ((n as u64 * self.inverse as u64) >> 31) as u32;
+        pub fn divide(self, n: u32) -> (u32, u32) {
+            let (twice, inverse) = (2 * n, self.inverse);
+            // SAFETY: arithmetic on registers.
+            let quotient: u32 = unsafe { ptx!("mul.hi.u32 {out}, {twice}, {inverse};", pure) };
             (quotient, n - quotient * self.value)
         }
     }
@@ -83,13 +94,15 @@ pub mod packing {
         /// Whether the runs of the parcel's matrices go on evenly, as if they were those of one.
         pub(crate) is_even: bool,
         /// The copies for a run.
-        pub(crate) copies: Divisor,
+        pub(crate) copies: SmallDivisor,
         /// The runs of a matrix.
         pub(crate) runs: u32,
         /// Those that the block copies at once.
-        pub(crate) runs_at_once: Divisor,
+        pub(crate) runs_at_once: SmallDivisor,
         /// The matrices that it copies at once.
         pub(crate) matrices_at_once: u32,
+        /// The copies that those come to. Only a very long run has more than there are threads.
+        pub(crate) seats: u32,
         /// The distances between runs, between lines and between terms.
         pub(crate) run_pitch: u32,
         pub(crate) line_pitch: u32,
@@ -112,9 +125,9 @@ pub mod packing {
         /// The terms of a stage. A parcel with more terms than two stages hold has only one round.
         pub(crate) depth: u32,
         /// The pieces down a tile.
-        pub(crate) down: Divisor,
+        pub(crate) down: SmallDivisor,
         /// The pieces across it.
-        pub(crate) across: Divisor,
+        pub(crate) across: SmallDivisor,
         pub(crate) a: Shelf,
         pub(crate) b: Shelf,
         /// The distance to the second stage, which exists if the terms need it.

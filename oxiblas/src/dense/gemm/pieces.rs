@@ -4,7 +4,7 @@ use super::{packing, tiling};
 
 /// The sums of one round of a parcel, in registers.
 ///
-/// [`Singles`] and [`Squares`] have the same methods. Sums beyond the edge of a tile repeat its last
+/// [`Patches`] and [`Squares`] have the same methods. Sums beyond the edge of a tile repeat its last
 /// line, and are dropped at the end.
 #[crate::gpu_module(device_only, uses(packing, shelves, sums, tiling))]
 pub mod pieces {
@@ -25,26 +25,36 @@ pub mod pieces {
         [product, row, col]
     }
 
-    /// A thread's `N` entries, for FMAs. Neighbouring threads have neighbouring entries.
-    pub struct Singles<T, const N: usize> {
-        own: [Placed<T>; N],
+    /// A thread's pieces, for FMAs: one of several entries, or several of one entry.
+    ///
+    /// The lines of a piece are spread evenly over the tile, so that neighbouring threads have
+    /// neighbouring entries. `N` is the number of entries in one row of all its pieces.
+    pub struct Patches<T, const ROWS: usize, const COLS: usize, const N: usize> {
+        sums: [[Complex<T>; N]; ROWS],
+        /// The product of each piece, and its first row and column.
+        places: [[u32; 3]; N / COLS],
+        valid: [bool; N / COLS],
+        packing: Packing,
     }
 
-    impl<T: Real, const N: usize> Singles<T, N> {
+    impl<T: Real, const ROWS: usize, const COLS: usize, const N: usize> Patches<T, ROWS, COLS, N> {
         /// Zeros for the round that starts at the `first` of `count` pieces.
         pub fn zero(packing: Packing, first: u32, count: u32, _: [u32; 2]) -> Self {
-            let own = array::from_fn(|i| {
-                let piece = first + (thread::index() + i * PACKED_THREADS) as u32;
-                let [product, row, col] = place(packing, piece.min(count - 1));
-                Placed {
-                    sum: Complex::ZERO,
-                    product,
-                    row,
-                    col,
-                    valid: piece < count,
-                }
-            });
-            Self { own }
+            let pieces: [u32; N / COLS] =
+                array::from_fn(|i| first + (thread::index() + i * PACKED_THREADS) as u32);
+            Self {
+                sums: [[Complex::ZERO; N]; ROWS],
+                places: pieces.map(|piece| place(packing, piece.min(count - 1))),
+                valid: pieces.map(|piece| piece < count),
+                packing,
+            }
+        }
+
+        /// The product, row and column of entry `j` of row `i`.
+        fn position(&self, i: u32, j: usize) -> [u32; 3] {
+            let [product, row, col] = self.places[j / COLS];
+            let Packing { down, across, .. } = self.packing;
+            [product, row + i * down.value, col + (j % COLS) as u32 * across.value]
         }
 
         /// Adds the first `terms` of a stage, taking A's entries conjugated if asked.
@@ -53,38 +63,58 @@ pub mod pieces {
         /// The stage has them.
         pub unsafe fn add(
             &mut self,
-            Packing { a, b, .. }: Packing,
+            Packing { a, b, rows, cols, .. }: Packing,
             stage: *const Complex<T>,
             terms: u32,
             conjugate: bool,
         ) {
-            let left = self
-                .own
-                .map(|own| stage.add(a.line(own.product, own.row) as usize));
-            let right = self
-                .own
-                .map(|own| stage.add(b.line(own.product, own.col) as usize));
-            let terms = if self.own[0].valid { terms } else { 0 };
+            let line = |shelf: Shelf, product: u32, line: u32, may_overhang: bool, count: u32| {
+                let line = if may_overhang { line.min(count - 1) } else { line };
+                stage.add(shelf.line(product, line) as usize)
+            };
+            let left: [[*const Complex<T>; N / COLS]; ROWS] = array::from_fn(|i| {
+                array::from_fn(|piece| {
+                    let [product, row, _] = self.position(i as u32, piece * COLS);
+                    line(a, product, row, i > 0, rows) as *const Complex<T>
+                })
+            });
+            let right: [*const Complex<T>; N] = array::from_fn(|j| {
+                let [product, _, col] = self.position(0, j);
+                line(b, product, col, j % COLS > 0, cols) as *const Complex<T>
+            });
+            let terms = if self.valid[0] { terms } else { 0 };
             let multiply = |conjugate: bool| {
                 #[unroll(never)]
                 for k in 0..terms {
-                    for i in 0..N {
-                        let left = *left[i].add((k * a.k_pitch) as usize);
-                        let right = *right[i].add((k * b.k_pitch) as usize);
-                        self.own[i].sum += left.conj_if(conjugate) * right;
+                    let right = right.map(|line| *line.add((k * b.k_pitch) as usize));
+                    for i in 0..ROWS {
+                        let left = left[i].map(|line| *line.add((k * a.k_pitch) as usize));
+                        for j in 0..N {
+                            self.sums[i][j] += left[j / COLS].conj_if(conjugate) * right[j];
+                        }
                     }
                 }
             };
-            if conjugate {
-                multiply(true)
-            } else {
-                multiply(false)
-            }
+            if conjugate { multiply(true) } else { multiply(false) }
         }
 
         /// Hands over the sums, `N` at a time. It is told whether A was conjugated.
         pub fn give(self, _: bool, take: impl Fn([Placed<T>; N])) {
-            take(self.own);
+            const { assert!(ROWS <= 2) };
+            let (mut sums, mut i) = (self.sums[0], 0);
+            // Rolled, so that the epilogue is compiled once for each column.
+            #[unroll(never)]
+            while self.valid[0] {
+                take(array::from_fn(|j| {
+                    let [product, row, col] = self.position(if ROWS > 1 { i } else { 0 }, j);
+                    let (sum, valid) = (sums[j], self.valid[j / COLS]);
+                    Placed { sum, product, row, col, valid }
+                }));
+                if ROWS == 1 || i == 1 {
+                    break;
+                }
+                (sums, i) = (self.sums[ROWS - 1], 1);
+            }
         }
     }
 

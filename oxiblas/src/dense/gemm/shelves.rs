@@ -44,29 +44,7 @@ pub mod shelves {
         ///
         /// # Safety
         /// Those entries exist and their addresses are noted, and no thread is reading the stage.
-        pub unsafe fn fetch(self, stage: *mut P, size: [u32; 3], first: u32) {
-            if size_of::<P>() == 8 && self.shelf.by_pairs {
-                self.fetch_by(2, stage, size, first, |to, from, entries| {
-                    copy::start_padded(to, from, 8 * entries)
-                });
-            } else {
-                self.fetch_by(1, stage, size, first, |to, from, entries| {
-                    copy::start(to, from, entries > 0)
-                });
-            }
-        }
-
-        /// The same with a `copy` of `width` entries, which is told how many of them exist.
-        ///
-        /// A thread finds its place in a run once, and then only adds to its addresses.
-        unsafe fn fetch_by(
-            self,
-            width: u32,
-            stage: *mut P,
-            [products, lines, terms]: [u32; 3],
-            first: u32,
-            copy: impl Fn(*mut P, *const P, u32),
-        ) {
+        pub unsafe fn fetch(self, stage: *mut P, [products, lines, terms]: [u32; 3], first: u32) {
             let (matrix, shelf) = (self.matrix, self.shelf);
             let (run, runs, stride) = match shelf.along_k {
                 true => (terms, lines, matrix.row_stride()),
@@ -74,36 +52,45 @@ pub mod shelves {
             };
             let (matrices, runs, room) = match shelf.is_even {
                 true => (1, products * runs, products * runs),
-                false if shelf.matrix_pitch == 0 => (1, runs, shelf.runs),
-                false => (products, runs, shelf.runs),
+                false => (if shelf.matrix_pitch == 0 { 1 } else { products }, runs, shelf.runs),
             };
+            let by_pairs = size_of::<P>() == 8 && shelf.by_pairs;
             let step = shelf.runs_at_once.value;
+
+            // A thread finds its place in a run once, and then only adds to its addresses.
             let mut seat = thread::index() as u32;
-            while seat < shelf.matrices_at_once * step * shelf.copies.value {
+            while seat < shelf.seats {
                 let (number, copies) = shelf.copies.divide(seat);
-                let (mut product, first_run) = shelf.runs_at_once.divide(number);
-                let within = copies * width;
-                let entries = (run as i32 - within as i32).clamp(0, width as i32) as u32;
+                let (first_product, first_run) = shelf.runs_at_once.divide(number);
+                let within = copies << by_pairs as u32;
+                let runs = if within < run { runs } else { 0 };
                 let source = first as isize * matrix.col_stride()
                     + first_run as isize * stride
                     + within as isize;
                 let place = shelf.start + first_run * shelf.run_pitch + within;
-                #[unroll(never)]
-                while product < matrices {
-                    let mut from =
-                        aligned::<P>(*self.addresses.add(product as usize)).offset(source);
-                    let mut to = place + product * shelf.matrix_pitch;
-                    let mut number = first_run;
+                let walk = |by_pairs: bool| {
+                    let mut product = first_product;
                     #[unroll(never)]
-                    while number < room {
-                        let entries = if number < runs { entries } else { 0 };
-                        copy(stage.add(to as usize), from as *const P, entries);
-                        from = from.offset(step as isize * stride);
-                        to += step * shelf.run_pitch;
-                        number += step;
+                    while product < matrices {
+                        let start = aligned::<P>(*self.addresses.add(product as usize));
+                        let mut from = start.offset(source);
+                        let (mut to, mut number) = (place + product * shelf.matrix_pitch, first_run);
+                        #[unroll(never)]
+                        while number < room {
+                            let (to_entry, valid) = (stage.add(to as usize), number < runs);
+                            if by_pairs {
+                                copy::start(to_entry as *mut [u64; 2], from as *const [u64; 2], valid);
+                            } else {
+                                copy::start(to_entry, from as *const P, valid);
+                            }
+                            from = from.offset(step as isize * stride);
+                            to += step * shelf.run_pitch;
+                            number += step;
+                        }
+                        product += shelf.matrices_at_once;
                     }
-                    product += shelf.matrices_at_once;
-                }
+                };
+                if by_pairs { walk(true) } else { walk(false) }
                 seat += PACKED_THREADS as u32;
             }
         }

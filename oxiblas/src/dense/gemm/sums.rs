@@ -41,6 +41,12 @@ pub mod sums {
         by_parts: [[Complex64; 2]; 2],
     }
 
+    /// Changes two sums as the real fragment that has their real parts above their imaginary ones.
+    fn update(sums: &mut [Complex64; 2], change: impl Fn([f64; 4]) -> [f64; 4]) {
+        let parts = change([sums[0].re, sums[1].re, sums[0].im, sums[1].im]);
+        *sums = array::from_fn(|i| Complex::new(parts[i], parts[i + 2]));
+    }
+
     impl<const ENGINE: Engine, const APART: bool> Fragment<ENGINE, APART> {
         /// Adds four terms, taking `a` conjugated if asked.
         ///
@@ -50,17 +56,15 @@ pub mod sums {
             let sums = &mut self.by_parts;
             if ENGINE != Engine::HopperMma {
                 sums[0] = mma::complex(a.conj_if(conjugate), b, sums[0]);
+            } else if !APART && !conjugate {
+                sums[0] = mma::complex_sm90(a, b, sums[0]);
             } else if !APART {
-                sums[0] = mma::complex_sm90(a.conj_if(conjugate), b, sums[0]);
+                // The conjugate of the sum, a·conj(b), takes `a` as it was loaded too.
+                let (left, right) = ([a.re, a.im, a.im + -0.0, -a.re], [b.re, b.im]);
+                update(&mut sums[0], |sums| mma::real::<16, 8>(left, right, sums));
             } else {
                 for (part, b) in [b.re, b.im].iter().enumerate() {
-                    let [left, right] = sums[part];
-                    let new = mma::real::<16, 4>(
-                        [a.re, a.im],
-                        [*b],
-                        [left.re, right.re, left.im, right.im],
-                    );
-                    sums[part] = array::from_fn(|i| Complex::new(new[i], new[i + 2]));
+                    update(&mut sums[part], |sums| mma::real::<16, 4>([a.re, a.im], [*b], sums));
                 }
             }
         }
@@ -68,8 +72,11 @@ pub mod sums {
         /// The sums, where `conjugate` is what `add` was given.
         pub fn get(self, conjugate: bool) -> [Complex64; 2] {
             let [by_re, by_im] = self.by_parts;
-            if ENGINE != Engine::HopperMma || !APART {
+            if ENGINE != Engine::HopperMma {
                 return by_re;
+            } else if !APART {
+                // Subtraction, unlike negation, leaves a zero positive.
+                return by_re.map(|z| Complex::new(z.re, if conjugate { 0.0 - z.im } else { z.im }));
             }
             // Multiplying by a sign is exact.
             let sign = if conjugate { -1.0 } else { 1.0 };
