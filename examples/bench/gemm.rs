@@ -1,11 +1,12 @@
 //! `cgemm:OPS:MxNxK` and `zgemm:OPS:MxNxK`.
 //!
-//! `:native` and `:modular` force a path, and `:portable` the modular path's loop. `:explain` prints
-//! what the call did, and the errors of cuBLAS on the same entries, to standard error.
+//! `:native` and `:modular` force a path, and `:portable` the modular path's loop. `:packed` and
+//! `:parts=P` make a native plan of the `:engine` and the `:tile`. `:explain` prints what the call
+//! did, and the errors of cuBLAS on the same entries, to standard error.
 
 use anyhow::{Context, Result, bail};
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasOperation_t, cublasStatus_t};
-use oxiblas::dense::gemm::{Engine, Outcome, Path, Report, Tile};
+use oxiblas::dense::gemm::{Class, Engine, Outcome, Path, Plan, Report, Tile, packing};
 use oxiblas::{AsStream, Complex, Complex64, Device, Gemm, Op, Real, Stream};
 use oxiblas_suite::operand::{Input, Operand, Output};
 use oxiblas_suite::reference::Reference;
@@ -35,16 +36,22 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let [m, n, k] = case.sizes()?;
     let tile = case.choice("tile", &TILES)?;
     let engine = case.choice("engine", &ENGINES)?;
-    let [modular, portable, explain] =
-        ["modular", "portable", "explain"].map(|name| case.flag(name));
+    let parts = case.value("parts")?;
+    let [modular, portable, packed, explain] =
+        ["modular", "portable", "packed", "explain"].map(|name| case.flag(name));
     let options = case.options()?;
     case.finish()?;
     let path = forced_path(&options, modular)?;
 
     let batches = options.batch.unwrap_or(1);
-    let a = data::operand::<T>(device, &options, [m, k, batches], ops[0], 1)?;
-    let b = data::operand::<T>(device, &options, [k, n, batches], ops[1], 2)?;
-    let mut c = data::operand::<T>(device, &options, [m, n, batches], Op::N, 3)?;
+    // The certificate looks at the data, so it gets no repeats.
+    let operand = match path.unwrap_or_else(|| Path::best::<T>([m, n, batches], k, device.card())) {
+        Path::Native => data::repeating::<T>,
+        Path::Modular => data::operand::<T>,
+    };
+    let a = operand(device, &options, [m, k, batches], ops[0], 1)?;
+    let b = operand(device, &options, [k, n, batches], ops[1], 2)?;
+    let mut c = operand(device, &options, [m, n, batches], Op::N, 3)?;
     let sample = Sample::new([m, n, batches], k, |[i, j, batch]| {
         let entry = |operand: &Operand<T>, row, col| widen(operand.image.get([row, col, batch]));
         let products = (0..k).map(|l| (entry(&a, i, l), entry(&b, l, j)));
@@ -57,6 +64,11 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     gemm = path.map_or(gemm, |path| gemm.path(path));
     gemm = tile.map_or(gemm, |tile| gemm.tile(tile));
     gemm = engine.map_or(gemm, |engine| gemm.engine(engine));
+    let mut plan = Plan::best::<T>([m, n, batches], k, device.card());
+    if packed || parts.is_some() {
+        plan = forced::<T>(device, packed, engine, tile, parts);
+        gemm = gemm.plan(plan);
+    }
     gemm = if portable { gemm.portable() } else { gemm };
     let ours =
         |stream: &Stream, c: &mut Output<'_, T>| gemm.on(stream).run(alpha, beta, c.view_mut());
@@ -85,6 +97,11 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let (routines, vendor_errors): (Vec<_>, Vec<_>) = routines.into_iter().unzip();
     if explain {
         eprintln!("{}: {outcome:?}", case.name);
+        if outcome.path == Path::Native
+            && (packed || parts.is_some() || (engine, tile) == (None, None))
+        {
+            eprintln!("  {plan:?}");
+        }
         for (routine, theirs) in routines.iter().zip(vendor_errors) {
             eprintln!("  error {error:.3}, and of {} {theirs:.3}", routine.name);
         }
@@ -139,6 +156,33 @@ pub fn unit(engine: Engine, outcome: Outcome) -> (Unit, f64) {
         _ if outcome.moduli > 0 => (Unit::Int8, 2.0 * outcome.moduli as f64),
         Engine::Fma => (Unit::Fma, 4.0),
         Engine::Mma | Engine::HopperMma => (Unit::Tensor, 4.0),
+    }
+}
+
+/// A plan of these options, with large tiles and the card's best engine where none is given.
+fn forced<T: Real>(
+    device: &Device,
+    packed: bool,
+    engine: Option<Engine>,
+    tile: Option<Tile>,
+    parts: Option<usize>,
+) -> Plan {
+    let card = device.card();
+    let (engine, tile) = (
+        engine.unwrap_or_else(|| Engine::best::<T>(card)),
+        tile.unwrap_or(Tile::Large),
+    );
+    let wave =
+        packing::Pieces::of::<Complex<T>>(engine, tile).resident * card.multiprocessors as usize;
+    Plan {
+        class: if packed {
+            Class::Packed { wave }
+        } else {
+            Class::Tiled
+        },
+        engine,
+        tile,
+        parts: parts.unwrap_or(1),
     }
 }
 

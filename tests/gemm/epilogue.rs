@@ -1,14 +1,14 @@
 //! Users' epilogues, and the choice of which squares to compute.
 
-use oxiblas::dense::gemm::MARK_SIZE;
+use oxiblas::dense::gemm::{MARK_SIZE, product, tiling};
 use oxiblas::{
-    Buffer, Complex, Complex32, Error, Layout, Matrix, MatrixMut, MatrixRef, Op, Real, Result,
-    Shape, gpu_epilogue,
+    Buffer, Complex, Complex32, Error, Grid, Layout, Matrix, MatrixMut, MatrixRef, Op, Real,
+    Result, Shape, gpu_epilogue, gpu_kernel,
 };
 use oxiblas_suite::operand::{Batching, Operand, indices};
 use oxiblas_suite::{narrow, same_bits};
 
-use crate::harness::{NAN, Path, Product, Storage, Values, device};
+use crate::harness::{GUARDED, NAN, Path, Product, Storage, Values, device};
 
 crate::in_both_precisions!(
     it_gets_the_raw_product_of_any_operands,
@@ -78,9 +78,14 @@ fn labelled(entry: Entry<Complex32, [u32; 3]>, weights: &[u32], calls: &mut [u32
 #[test]
 fn it_runs_once_for_each_entry_and_may_fail_a_check() -> Result<()> {
     let [rows, cols, batches] = [131, 67, 2];
-    for (path, k) in Path::all::<f32>()
+    let cases = [
+        (0, Layout::ColMajor),
+        (5, Layout::ColMajor),
+        (5, Layout::RowMajor),
+    ];
+    for (path, (k, layout)) in Path::all::<f32>()
         .into_iter()
-        .flat_map(|path| [(path, 0), (path, 5)])
+        .flat_map(|path| cases.map(|case| (path, case)))
     {
         let stream = path.device.new_stream()?;
         let a = Matrix::<Complex32>::zeros(&stream, rows, k, Layout::ColMajor)?;
@@ -88,7 +93,7 @@ fn it_runs_once_for_each_entry_and_may_fail_a_check() -> Result<()> {
         let weights = Buffer::from_slice(&stream, &vec![1000; cols])?;
         let mut calls = Buffer::zeros(&stream, 1)?;
         let mut labels = Buffer::from_slice(&stream, &vec![[u32::MAX; 3]; rows * cols * batches])?;
-        let shape = Shape::new(rows, cols, Layout::ColMajor).batched(batches, rows * cols);
+        let shape = Shape::new(rows, cols, layout).batched(batches, rows * cols);
         let gemm = path.gemm(a.view(), b.view()).on(&stream);
 
         gemm.run_with(
@@ -156,6 +161,43 @@ fn it_takes_views_and_exists_only_as_listed() -> Result<()> {
             ..
         })
     ));
+    Ok(())
+}
+
+/// A kernel of one's own round the library's tile loop.
+#[gpu_kernel(threads = Tiling::of::<Complex32>(Engine::Fma, Tile::Tiny).threads(), uses(product, tiling))]
+unsafe fn doubled(
+    a: MatrixRef<Complex32>,
+    b: MatrixRef<Complex32>,
+    c: MatrixMut<Complex32>,
+    marks: &[u8],
+) {
+    run::<_, _, { Engine::Fma }, { Tile::Tiny }>(product::Product::of(a, b), c, marks, |entry| {
+        entry.product * 2.0
+    });
+}
+
+#[test]
+fn the_tile_loop_covers_the_output_with_any_grid() -> Result<()> {
+    let product = Product::random([70, 37, 5], 2).scaled(2.0.into(), 0.0.into());
+    let place = |values: &Values| Operand::<f32>::new(device(), values.place(GUARDED, NAN));
+    let (a, b, mut c) = (place(&product.a)?, place(&product.b)?, place(&product.c)?);
+    let (a, b, marks) = (a.input()?, b.input()?, Buffer::zeros(device(), 0)?);
+    // SAFETY: the shapes agree, and there are no marks.
+    unsafe {
+        doubled::launch(
+            device(),
+            Grid::blocks(4),
+            a.view(),
+            b.view(),
+            c.output()?.view_mut(),
+            &marks,
+        )
+    }?;
+    let result = c.download()?;
+    for (index, reference) in indices(product.c.size).zip(product.references::<f32>()) {
+        assert!(reference.admits(result.get(index)), "{index:?}");
+    }
     Ok(())
 }
 

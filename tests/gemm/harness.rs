@@ -56,27 +56,30 @@ impl Path {
         [Self::tiled::<T>(), Self::packed(), Self::split::<T>()].concat()
     }
 
+    /// Each tiled kernel that the card can run, and one on the oldest card.
     pub fn tiled<T: Real>() -> Vec<Self> {
-        let mut paths = Vec::new();
-        for device in &*DEVICES {
-            for engine in Engine::ALL {
-                if engine.supports::<T>(device.card()) {
-                    paths.extend(Tile::ALL.map(|tile| Self {
-                        device,
-                        route: Route::Native(engine, tile),
-                    }));
-                }
-            }
-        }
+        let path = |device, engine, tile| Self {
+            device,
+            route: Route::Native(engine, tile),
+        };
+        let [best, oldest] = &*DEVICES;
+        let engines = Engine::ALL
+            .into_iter()
+            .filter(|engine| engine.supports::<T>(best.card()));
+        let paths = engines.flat_map(|engine| Tile::ALL.map(|tile| path(best, engine, tile)));
         paths
+            .chain([path(oldest, Engine::best::<T>(oldest.card()), Tile::Small)])
+            .collect()
     }
 
     /// Each packed kernel that the card can run.
     pub fn packed() -> Vec<Self> {
         let runs = |engine: &Engine| engine.supports::<f64>(device().card());
         let plans = Engine::ALL.into_iter().filter(runs).flat_map(|engine| {
-            let tiles = Tile::ALL.into_iter().filter(move |&tile| packing::packs(engine, tile));
- tiles.map(move |tile| Plan {
+            let tiles = Tile::ALL
+                .into_iter()
+                .filter(move |&tile| packing::packs(engine, tile));
+            tiles.map(move |tile| Plan {
                 class: PACKED,
                 engine,
                 tile,

@@ -1,6 +1,5 @@
 //! Counts beyond a grid's axes, and offsets beyond 32 bits.
 
-use oxiblas::dense::gemm::{Engine, Tile};
 use oxiblas::{
     AsStream, Buffer, Complex, Device, Layout, MatrixMut, MatrixRef, Real, Result, Shape,
 };
@@ -13,15 +12,13 @@ fn more_batches_than_a_grid_axis_holds<T: Real>() -> Result<()> {
     let a = Values::from_fn([1, 1, 65_537], |[_, _, batch]| (batch as f64).into());
     let expected = a.map(|_, z| z * Complex::I);
     let product = Product::plain(a, Values::filled([1, 1, 1], Complex::I));
-    // Each product takes a whole tile, so the simulator has time only for the path that dispatch
-    // would choose. A GPU runs them all.
-    let chosen = (
-        device(),
-        Route::Native(Engine::best::<T>(device().card()), Tile::Small),
-    );
+    // The other kernels take a whole tile for each product, which only a GPU has time for.
     let mut paths = Path::all::<T>();
-    paths.retain(|p| !p.device.is_simulator() || (p.device, p.route) == chosen);
-    assert!(!paths.is_empty());
+    paths.retain(|path| !path.device.is_simulator());
+    paths.push(Path {
+        device: device(),
+        route: Route::Default,
+    });
     for path in paths {
         let result = product.run::<T>(path, Storage::all(GUARDED))?;
         assert!(result.entries() == expected.entries(), "{path:?}");

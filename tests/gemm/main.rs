@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod arguments;
+mod dispatch;
 mod epilogue;
 mod harness;
 mod limits;
@@ -9,6 +10,7 @@ mod modular;
 mod ordering;
 mod random;
 mod scalars;
+mod shapes;
 mod storage;
 #[path = "../common/strategies.rs"]
 mod strategies;

@@ -9,7 +9,7 @@ use crate::strategies::{check_seeded, placement, scalar};
 
 crate::in_both_precisions!(random_products);
 
-fn storage() -> impl Strategy<Value = Storage> {
+pub fn storage() -> impl Strategy<Value = Storage> {
     let (input, output) = (|| placement(&Op::ALL), placement(&[Op::N, Op::T]));
     let parts = (input(), input(), output, any::<[bool; 2]>());
     parts.prop_map(|(a, b, c, on_device)| Storage { a, b, c, on_device })

@@ -145,7 +145,10 @@ impl Plan {
         };
         Tile::ALL.map(tiled).into_iter().for_each(&mut weigh);
         for engine in [Engine::Fma, tensor] {
-            for tile in Tile::ALL.into_iter().filter(|&tile| packing::packs(engine, tile)) {
+            for tile in Tile::ALL
+                .into_iter()
+                .filter(|&tile| packing::packs(engine, tile))
+            {
                 let class = Class::Packed { wave: 0 };
                 weigh(Self {
                     class,

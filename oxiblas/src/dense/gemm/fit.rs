@@ -2,7 +2,7 @@
 //!
 //! Nothing here changes the order of a sum, and so any bit of a result.
 
-use super::packing::{SmallDivisor, PACKED_THREADS, Packing, Pieces, Shelf};
+use super::packing::{PACKED_THREADS, Packing, Pieces, Shelf, SmallDivisor};
 use super::{Engine, Plan};
 use crate::{Complex, Layout, MatrixRef, Real};
 
@@ -59,8 +59,15 @@ impl Parcel {
         let mut tile = [0; 2];
         // A side that is not much longer than a square's is kept whole, if pieces are small.
         let is_whole = pieces.round >= PACKED_THREADS && lines[short] < 2 * square;
-        tile[short] = if is_whole { lines[short] } else { even(lines[short], square) };
-        tile[long] = even(lines[long], pieces.round / count(short, tile[short]) * piece[long]);
+        tile[short] = if is_whole {
+            lines[short]
+        } else {
+            even(lines[short], square)
+        };
+        tile[long] = even(
+            lines[long],
+            pieces.round / count(short, tile[short]) * piece[long],
+        );
         Self {
             lines: tile,
             group: (pieces.round / (count(0, tile[0]) * count(1, tile[1]))).min(batches),
@@ -98,7 +105,8 @@ impl Fit {
                 let along_k = shape.layout == Layout::RowMajor;
                 let runs = if along_k { shape.rows } else { shape.cols };
                 let run = if along_k { shape.cols } else { shape.rows };
-                let offsets = run | shape.leading_dimension | shape.batch_stride | part.unwrap_or(0);
+                let offsets =
+                    run | shape.leading_dimension | shape.batch_stride | part.unwrap_or(0);
                 let is_even = shape.leading_dimension.checked_mul(runs) == Some(shape.batch_stride);
                 Storage {
                     along_k,
@@ -198,7 +206,8 @@ impl Fit {
         while !self.fits(*parcel, depth, 2) {
             depth -= 8;
         }
-        depth
+        // Whole lines of the cache, where that loses little.
+        if depth > 32 { depth / 16 * 16 } else { depth }
     }
 
     /// Whether shared memory holds these stages, and the addresses of the parcel's matrices.

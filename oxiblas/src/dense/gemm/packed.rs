@@ -37,13 +37,13 @@ pub mod packed_product {
             region: region.transposed_if(packing.transposed),
         };
         if ENGINE == Engine::Fma {
-            parcel::<Patches<T, { SIZE.rows }, { SIZE.cols }, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
-                product,
-                target,
-                packing,
-                SIZE.round as u32,
-                store,
-            );
+            parcel::<
+                Patches<T, { SIZE.rows }, { SIZE.cols }, { SIZE.run }>,
+                T,
+                O,
+                { SIZE.run },
+                { SIZE.room },
+            >(product, target, packing, SIZE.round as u32, store);
         } else {
             parcel::<Squares<T, ENGINE, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
                 product,

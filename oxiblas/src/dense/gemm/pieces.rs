@@ -40,8 +40,9 @@ pub mod pieces {
     impl<T: Real, const ROWS: usize, const COLS: usize, const N: usize> Patches<T, ROWS, COLS, N> {
         /// Zeros for the round that starts at the `first` of `count` pieces.
         pub fn zero(packing: Packing, first: u32, count: u32, _: [u32; 2]) -> Self {
-            let pieces: [u32; N / COLS] =
-                array::from_fn(|i| first + (thread::index() + i * PACKED_THREADS) as u32);
+            let pieces: [u32; N / COLS] = array::from_fn(|i| {
+                first + (thread::index() + i * PACKED_THREADS) as u32
+            });
             Self {
                 sums: [[Complex::ZERO; N]; ROWS],
                 places: pieces.map(|piece| place(packing, piece.min(count - 1))),
@@ -54,7 +55,11 @@ pub mod pieces {
         fn position(&self, i: u32, j: usize) -> [u32; 3] {
             let [product, row, col] = self.places[j / COLS];
             let Packing { down, across, .. } = self.packing;
-            [product, row + i * down.value, col + (j % COLS) as u32 * across.value]
+            [
+                product,
+                row + i * down.value,
+                col + (j % COLS) as u32 * across.value,
+            ]
         }
 
         /// Adds the first `terms` of a stage, taking A's entries conjugated if asked.
@@ -63,13 +68,19 @@ pub mod pieces {
         /// The stage has them.
         pub unsafe fn add(
             &mut self,
-            Packing { a, b, rows, cols, .. }: Packing,
+            Packing {
+                a, b, rows, cols, ..
+            }: Packing,
             stage: *const Complex<T>,
             terms: u32,
             conjugate: bool,
         ) {
             let line = |shelf: Shelf, product: u32, line: u32, may_overhang: bool, count: u32| {
-                let line = if may_overhang { line.min(count - 1) } else { line };
+                let line = if may_overhang {
+                    line.min(count - 1)
+                } else {
+                    line
+                };
                 stage.add(shelf.line(product, line) as usize)
             };
             let left: [[*const Complex<T>; N / COLS]; ROWS] = array::from_fn(|i| {
@@ -95,7 +106,11 @@ pub mod pieces {
                     }
                 }
             };
-            if conjugate { multiply(true) } else { multiply(false) }
+            if conjugate {
+                multiply(true)
+            } else {
+                multiply(false)
+            }
         }
 
         /// Hands over the sums, `N` at a time. It is told whether A was conjugated.
@@ -108,7 +123,13 @@ pub mod pieces {
                 take(array::from_fn(|j| {
                     let [product, row, col] = self.position(if ROWS > 1 { i } else { 0 }, j);
                     let (sum, valid) = (sums[j], self.valid[j / COLS]);
-                    Placed { sum, product, row, col, valid }
+                    Placed {
+                        sum,
+                        product,
+                        row,
+                        col,
+                        valid,
+                    }
                 }));
                 if ROWS == 1 || i == 1 {
                     break;
@@ -138,8 +159,11 @@ pub mod pieces {
     impl<T: Real, const ENGINE: Engine, const N: usize> Squares<T, ENGINE, N> {
         /// Zeros for the round that starts at the `first` of `count` pieces, in tiles of this size.
         pub fn zero(packing: Packing, first: u32, count: u32, [rows, cols]: [u32; 2]) -> Self {
-            // The shuffle shows ptxas that the whole warp takes the same branches.
-            let piece = first + warp::shuffle(warp::index() as u32, 0);
+            // Warps take turns at the edges of a tile, where large pieces have less to do. The
+            // shuffle shows ptxas that a whole warp takes the same branches.
+            const WARPS: u32 = (PACKED_THREADS / warp::SIZE) as u32;
+            let turn = if N > 2 { first / WARPS + block::x() as u32 } else { 0 };
+            let piece = first + warp::shuffle((warp::index() as u32 + turn) % WARPS, 0);
             let [product, row, col] = place(packing, piece);
             let (row, col) = (row * 4 * N as u32, col * 4 * N as u32);
             let (down, across) = (seat().0 as u32, seat().1 as u32);
@@ -170,7 +194,7 @@ pub mod pieces {
         /// Adds the first `terms` of a stage, taking A's entries conjugated if asked.
         ///
         /// # Safety
-        /// The stage has them, and zeros up to a multiple of 4. All lanes call it together.
+        /// There are some, and the stage has them and zeros up to a multiple of 4. All lanes call it together.
         pub unsafe fn add(
             &mut self,
             packing: Packing,
@@ -182,30 +206,47 @@ pub mod pieces {
             let left = self.left.map(|at| stage.add(at as usize));
             let right = self.right.map(|at| stage.add(at as usize));
             let multiply = |fragments_down: usize, fragments_across: usize| {
-                let add_four = |k: u32| {
-                    let read = |line: *const Complex<T>, shelf: Shelf| {
-                        *line.add((k * shelf.k_pitch) as usize)
-                    };
-                    let right = right.map(|line| read(line, b).cast::<f64>());
+                let read = |k: u32| {
+                    (
+                        left.map(|line| *line.add((k * a.k_pitch) as usize)),
+                        right.map(|line| *line.add((k * b.k_pitch) as usize)),
+                    )
+                };
+                let add = |(left, right): ([Complex<T>; N / 2], [Complex<T>; N / 2])| {
                     for i in 0..fragments_down {
-                        let left = read(left[i], a).cast::<f64>();
                         for j in 0..fragments_across {
-                            self.own[i][j].add(left, right[j], conjugate);
+                            self.own[i][j].add(
+                                left[i].cast::<f64>(),
+                                right[j].cast::<f64>(),
+                                conjugate,
+                            );
                         }
                     }
                 };
-                // Small pieces have the registers to read ahead, and most need to.
-                let (mut k, ahead) = (0, if N == 2 { 4 } else { 1 });
-                #[unroll(never)]
-                while k + 4 * (ahead - 1) < terms {
-                    for step in 0..ahead {
-                        add_four(k + 4 * step);
+                // The reads run ahead as far as there are registers.
+                let mut k = 0;
+                if N == 2 {
+                    #[unroll(never)]
+                    while k + 12 < terms {
+                        for step in 0..4 {
+                            add(read(k + 4 * step));
+                        }
+                        k += 16;
                     }
-                    k += 4 * ahead;
+                } else if size_of::<T>() == 4 {
+                    let mut held = read(0);
+                    #[unroll(never)]
+                    while k + 4 < terms {
+                        k += 4;
+                        let next = read(k);
+                        add(held);
+                        held = next;
+                    }
+                    return add(held);
                 }
                 #[unroll(never)]
-                while ahead > 1 && k < terms {
-                    add_four(k);
+                while k < terms {
+                    add(read(k));
                     k += 4;
                 }
             };

@@ -52,7 +52,11 @@ pub mod shelves {
             };
             let (matrices, runs, room) = match shelf.is_even {
                 true => (1, products * runs, products * runs),
-                false => (if shelf.matrix_pitch == 0 { 1 } else { products }, runs, shelf.runs),
+                false => (
+                    if shelf.matrix_pitch == 0 { 1 } else { products },
+                    runs,
+                    shelf.runs,
+                ),
             };
             let by_pairs = size_of::<P>() == 8 && shelf.by_pairs;
             let step = shelf.runs_at_once.value;
@@ -74,12 +78,17 @@ pub mod shelves {
                     while product < matrices {
                         let start = aligned::<P>(*self.addresses.add(product as usize));
                         let mut from = start.offset(source);
-                        let (mut to, mut number) = (place + product * shelf.matrix_pitch, first_run);
+                        let (mut to, mut number) =
+                            (place + product * shelf.matrix_pitch, first_run);
                         #[unroll(never)]
                         while number < room {
                             let (to_entry, valid) = (stage.add(to as usize), number < runs);
                             if by_pairs {
-                                copy::start(to_entry as *mut [u64; 2], from as *const [u64; 2], valid);
+                                copy::start(
+                                    to_entry as *mut [u64; 2],
+                                    from as *const [u64; 2],
+                                    valid,
+                                );
                             } else {
                                 copy::start(to_entry, from as *const P, valid);
                             }
@@ -90,7 +99,11 @@ pub mod shelves {
                         product += shelf.matrices_at_once;
                     }
                 };
-                if by_pairs { walk(true) } else { walk(false) }
+                if by_pairs {
+                    walk(true)
+                } else {
+                    walk(false)
+                }
                 seat += PACKED_THREADS as u32;
             }
         }

@@ -64,7 +64,9 @@ pub mod sums {
                 update(&mut sums[0], |sums| mma::real::<16, 8>(left, right, sums));
             } else {
                 for (part, b) in [b.re, b.im].iter().enumerate() {
-                    update(&mut sums[part], |sums| mma::real::<16, 4>([a.re, a.im], [*b], sums));
+                    update(&mut sums[part], |sums| {
+                        mma::real::<16, 4>([a.re, a.im], [*b], sums)
+                    });
                 }
             }
         }
@@ -76,7 +78,8 @@ pub mod sums {
                 return by_re;
             } else if !APART {
                 // Subtraction, unlike negation, leaves a zero positive.
-                return by_re.map(|z| Complex::new(z.re, if conjugate { 0.0 - z.im } else { z.im }));
+                return by_re
+                    .map(|z| Complex::new(z.re, if conjugate { 0.0 - z.im } else { z.im }));
             }
             // Multiplying by a sign is exact.
             let sign = if conjugate { -1.0 } else { 1.0 };
