@@ -5,7 +5,7 @@ use super::tiling::{self, Tiling};
 use super::{Engine, Tile, packing};
 use crate::dense::modular::{self, MainLoop, Sizes};
 use crate::dense::region::Region;
-use crate::{Card, Complex, Grid, Real};
+use crate::{Card, Complex, Grid, Layout, Real};
 
 /// Above this ratio of `f32` to `f64` speed, a card's FP64 tensor cores are no faster than its FMAs.
 const FAST_FP64_RATIO: u32 = 4;
@@ -40,7 +40,7 @@ pub enum Path {
 impl Path {
     /// The faster for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        let (_, native) = Plan::fastest::<T>(output, terms, card);
+        let (_, native) = Plan::fastest::<T>(output, terms, Layout::ColMajor, card);
         Self::against::<T>(
             native,
             output,
@@ -106,13 +106,18 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The fastest for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
+    /// The fastest for a column-major output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        Self::fastest::<T>(output, terms, card).0
+        Self::fastest::<T>(output, terms, Layout::ColMajor, card).0
     }
 
-    /// That plan, and about how many clocks it takes beyond a launch.
-    pub(super) fn fastest<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> (Self, f32) {
+    /// The same for any layout, and about how many clocks it takes beyond a launch.
+    pub(super) fn fastest<T: Real>(
+        output: [usize; 3],
+        terms: usize,
+        layout: Layout,
+        card: &Card,
+    ) -> (Self, f32) {
         let tiled = |tile| Self::tiled::<T>(None, Some(tile), output, card);
         let (tiny, multiprocessors) = (tiled(Tile::Tiny), card.multiprocessors as usize);
         let tensor = Engine::best::<f64>(card);
@@ -127,12 +132,12 @@ impl Plan {
 
         let mut best = (tiny, f32::INFINITY);
         let mut weigh = |mut plan: Self| {
-            let work = Work::of::<T>(plan, output, card);
+            let work = Work::of::<T>(plan, output, layout, card);
             if let Class::Packed { wave } = &mut plan.class {
                 *wave = work.wave;
             }
-            // A split should give each multiprocessor a block, or fill the card a few times.
-            let goals = [0, multiprocessors, work.wave, 2 * work.wave, 4 * work.wave];
+            // A split should give each multiprocessor a block, or fill the card once or twice.
+            let goals = [0, multiprocessors, work.wave, 2 * work.wave];
             for goal in goals {
                 let parts = (goal / work.blocks).min(terms / FEWEST_TERMS).max(1);
                 if goal == 0 || parts > 1 && best.1 > SPLIT_CLOCKS {
@@ -144,7 +149,10 @@ impl Plan {
             }
         };
         Tile::ALL.map(tiled).into_iter().for_each(&mut weigh);
-        for engine in [Engine::Fma, tensor] {
+        for engine in Engine::ALL
+            .into_iter()
+            .filter(|&engine| engine == Engine::Fma || engine == tensor)
+        {
             for tile in Tile::ALL
                 .into_iter()
                 .filter(|&tile| packing::packs(engine, tile))
@@ -242,7 +250,7 @@ impl Tile {
             let plan = Plan::tiled::<T>(Some(engine), Some(tile), output, card);
             (
                 tile,
-                Work::of::<T>(plan, output, card).clocks(USUAL_TERMS, 1),
+                Work::of::<T>(plan, output, Layout::ColMajor, card).clocks(USUAL_TERMS, 1),
             )
         };
         let fastest = Self::ALL

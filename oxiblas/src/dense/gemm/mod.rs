@@ -305,7 +305,7 @@ impl<'a, T: Real> Gemm<'a, T> {
         let tiled = || Plan::tiled::<T>(self.engine, self.tile, work, card);
         let is_trivial = a.cols() == 0 || alpha.host_value() == Some(Complex::from(T::zero()));
         let terms = if is_trivial { 0 } else { a.cols() };
-        let (best, clocks) = Plan::fastest::<T>(work, terms, card);
+        let (best, clocks) = Plan::fastest::<T>(work, terms, c.layout(), card);
         let plan = match self.plan {
             _ if self.marks.is_some() => tiled(),
             Some(plan) => plan,

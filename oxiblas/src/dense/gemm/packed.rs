@@ -106,6 +106,11 @@ pub mod packed_product {
         };
         let products = (target.c.batches() - batch).min(group) as u32;
         let [rows, cols] = target.room(corner(0), size);
+        // Kept here, it takes no registers from the main loop.
+        let kept: &mut Corner = shared::alloc();
+        if thread::index() == 0 {
+            *kept = corner(0);
+        }
         #[unroll(never)]
         for product in (thread::index()..products as usize).step_by(PACKED_THREADS) {
             a.note(product, batch + product, row);
@@ -153,10 +158,18 @@ pub mod packed_product {
                 step += 1;
             }
             sums.give(product.opposite, |placed: [Placed<T>; N]| {
+                let first = *kept;
                 store(placed.map(|entry| {
                     let product = entry.product as usize;
                     let start = aligned::<O>(*outputs.add(product));
-                    let window = target.window(corner(product), start, [rows, cols]);
+                    let window = target.window(
+                        Corner {
+                            batch: first.batch + product,
+                            ..first
+                        },
+                        start,
+                        [rows, cols],
+                    );
                     window.ready([entry.row, entry.col], entry.sum, entry.valid)
                 }))
             });

@@ -47,6 +47,7 @@ pub mod packing {
             let [resident, kibibytes] = match (size_of::<P>(), rows) {
                 (8, 16) => [4, 39],
                 (8, 8) => [5, 36],
+                (8, 2) => [7, 22],
                 (8, _) => [8, 19],
                 (_, 16) => [4, 48],
                 _ => [5, 43],

@@ -40,9 +40,8 @@ pub mod pieces {
     impl<T: Real, const ROWS: usize, const COLS: usize, const N: usize> Patches<T, ROWS, COLS, N> {
         /// Zeros for the round that starts at the `first` of `count` pieces.
         pub fn zero(packing: Packing, first: u32, count: u32, _: [u32; 2]) -> Self {
-            let pieces: [u32; N / COLS] = array::from_fn(|i| {
-                first + (thread::index() + i * PACKED_THREADS) as u32
-            });
+            let pieces: [u32; N / COLS] =
+                array::from_fn(|i| first + (thread::index() + i * PACKED_THREADS) as u32);
             Self {
                 sums: [[Complex::ZERO; N]; ROWS],
                 places: pieces.map(|piece| place(packing, piece.min(count - 1))),
@@ -162,7 +161,11 @@ pub mod pieces {
             // Warps take turns at the edges of a tile, where large pieces have less to do. The
             // shuffle shows ptxas that a whole warp takes the same branches.
             const WARPS: u32 = (PACKED_THREADS / warp::SIZE) as u32;
-            let turn = if N > 2 { first / WARPS + block::x() as u32 } else { 0 };
+            let turn = if N > 2 {
+                first / WARPS + block::x() as u32
+            } else {
+                0
+            };
             let piece = first + warp::shuffle((warp::index() as u32 + turn) % WARPS, 0);
             let [product, row, col] = place(packing, piece);
             let (row, col) = (row * 4 * N as u32, col * 4 * N as u32);
