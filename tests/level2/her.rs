@@ -63,15 +63,15 @@ fn every_small_order_and_some_larger<T: Real>() -> Result<()> {
 
 /// Whole numbers, whose results are exact, since a million references would take too long.
 fn an_order_that_takes_the_kernel_for_long_columns<T: Real>() -> Result<()> {
-    const ORDER: usize = 1025;
+    let order = 1025;
     let entry = |i: usize| narrow::<T>(z((i % 61) as f64, (i % 7) as f64));
-    let (x, old) = ((0..ORDER).map(entry).collect::<Vec<_>>(), entry(1));
+    let (x, old) = ((0..order).map(entry).collect::<Vec<_>>(), entry(1));
     for (device, uplo) in DEVICES.iter().zip(TRIANGLES) {
         let mut a = Matrix::from_slice(
             device,
-            &vec![old; ORDER * ORDER],
-            ORDER,
-            ORDER,
+            &vec![old; order * order],
+            order,
+            order,
             Layout::ColMajor,
         )?;
         her(
@@ -80,7 +80,7 @@ fn an_order_that_takes_the_kernel_for_long_columns<T: Real>() -> Result<()> {
             &Buffer::from_slice(device, &x)?,
             a.view_mut(),
         )?;
-        for ([row, col, _], computed) in indices([ORDER, ORDER, 1]).zip(a.to_vec()?) {
+        for ([row, col, _], computed) in indices([order, order, 1]).zip(a.to_vec()?) {
             let expected = match uplo.contains(row, col) {
                 true if row == col => (old.re + x[row].norm_sqr()).into(),
                 true => old + x[row] * x[col].conj(),

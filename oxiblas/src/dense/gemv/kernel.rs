@@ -19,7 +19,7 @@ use crate::{Complex, MatrixRef, Scalar, VectorMut, VectorRef, gpu_kernel};
     early_start = EARLY,
     late_release,
     threads = Tiling::of::<Complex<T>>(TILE).threads,
-    min_blocks = Tiling::of::<Complex<T>>(TILE).resident,
+    min_blocks = Tiling::of::<Complex<T>>(TILE).resident[EARLY as usize],
     uses(product, scaling, teams, tiling),
 )]
 pub unsafe fn gemv<T: Real, const TILE: Tile, const EARLY: bool>(

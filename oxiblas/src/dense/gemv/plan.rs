@@ -46,6 +46,7 @@ impl Plan {
             terms,
             sums: rows.saturating_mul(batches),
             multiprocessors: card.multiprocessors as usize,
+            is_hopper: card.sm >= 90,
         };
         let plan = match layout {
             _ if terms <= 4 => work.tiny::<T>(),
@@ -101,6 +102,7 @@ struct Work {
     /// The rows of all batches.
     sums: usize,
     multiprocessors: usize,
+    is_hopper: bool,
 }
 
 impl Work {
@@ -166,7 +168,7 @@ impl Work {
     fn split<T: Real>(self, plan: Plan) -> Plan {
         let plan = plan.within_range::<T>(self.terms);
         let size = plan.tile.sizes::<T>();
-        let resident = self.multiprocessors * size.resident;
+        let resident = self.resident(size);
         let blocks = self.sums.div_ceil(plan.teams::<T>().places());
         let trips = self.terms.div_ceil(plan.sharers * size.depth);
         let full_waves = blocks / resident;
@@ -184,6 +186,11 @@ impl Work {
     /// The threads of the long tile that the card holds.
     fn threads<T: Real>(self) -> usize {
         let size = Tile::Long.sizes::<T>();
-        self.multiprocessors * size.resident * size.threads
+        self.resident(size) * size.threads
+    }
+
+    /// The blocks of this size that the card holds.
+    fn resident(self, size: Tiling) -> usize {
+        self.multiprocessors * size.resident[usize::from(self.is_hopper)]
     }
 }

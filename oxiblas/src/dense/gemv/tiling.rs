@@ -28,21 +28,21 @@ pub mod tiling {
         pub depth: usize,
         /// The threads of a block.
         pub threads: usize,
-        /// The blocks that a multiprocessor has registers for.
-        pub resident: usize,
+        /// The blocks that a multiprocessor has registers for, before Hopper and on it.
+        pub resident: [usize; 2],
     }
 
     impl Tiling {
         /// The sizes for entries of type `P`.
         pub const fn of<P>(tile: Tile) -> Self {
-            let [bands, depth, threads, resident] = match (size_of::<P>(), tile) {
-                (_, Tile::Short) => [1, 4, 128, 8],
-                (8, Tile::Paired) => [2, 4, 128, 8],
-                (_, Tile::Paired) => [2, 4, 128, 6],
-                (8, Tile::Long) => [1, 8, 128, 8],
-                (_, Tile::Long) => [1, 8, 128, 4],
-                (8, Tile::Deep) => [1, 16, 512, 1],
-                (_, Tile::Deep) => [1, 8, 512, 1],
+            let ([bands, depth, threads], resident) = match (size_of::<P>(), tile) {
+                (_, Tile::Short) => ([1, 4, 128], [8, 8]),
+                (8, Tile::Paired) => ([2, 4, 128], [8, 8]),
+                (_, Tile::Paired) => ([2, 4, 128], [6, 6]),
+                (8, Tile::Long) => ([1, 8, 128], [7, 8]),
+                (_, Tile::Long) => ([1, 8, 128], [4, 4]),
+                (8, Tile::Deep) => ([1, 16, 512], [1, 1]),
+                (_, Tile::Deep) => ([1, 8, 512], [1, 1]),
             };
             Self {
                 bands,
