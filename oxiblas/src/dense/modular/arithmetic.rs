@@ -56,14 +56,11 @@ pub mod arithmetic {
         permute(permute(a, b, picks), permute(c, d, picks), 0x5410)
     }
 
-    /// Stores the lowest byte of each word.
-    ///
-    /// # Safety
-    /// `to` is aligned to eight bytes, which may be written.
-    pub unsafe fn store_bytes(to: *mut i8, words: [u32; 8]) {
+    /// The lowest byte of each word.
+    pub fn low_bytes(words: [u32; 8]) -> u64 {
         let halves: [u32; 2] =
             array::from_fn(|half| gather(array::from_fn(|i| words[4 * half + i]), 0));
-        *(to as *mut u64) = transmute(halves);
+        transmute(halves)
     }
 
     /// Four residues modulo `p`, each in `0..=p`, from the bytes that stand for them in a plane of

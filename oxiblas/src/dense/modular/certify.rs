@@ -141,7 +141,7 @@ mod judgement {
 /// # Safety
 /// `groups` and `cells` are complete for `frame`. There is a mark for each square, and after the
 /// first block a warp for each. The verdict counts no arrivals.
-#[gpu_kernel(EARLY = [false, true], early_start = EARLY, threads = SQUARES_IN_BLOCK * warp::SIZE, uses(arithmetic, judgement, records, tally))]
+#[gpu_kernel(EARLY = [false, true], early_start = EARLY, late_release, threads = SQUARES_IN_BLOCK * warp::SIZE, uses(arithmetic, judgement, records, tally))]
 #[unchecked]
 pub unsafe fn modular_certify<const EARLY: bool>(
     frame: Frame,

@@ -1,8 +1,9 @@
 use super::{arithmetic, records};
-use crate::dsl::epilogue;
+use crate::dense::gemm::finish;
+use crate::dsl::{epilogue, strip};
 
 /// The last pass of a modular product: from residues to entries, round any epilogue.
-#[crate::gpu_module(uses(arithmetic, epilogue, records))]
+#[crate::gpu_module(uses(arithmetic, epilogue, finish, records, strip))]
 pub mod join {
     use super::records::{CHUNK, Findings, Panel, SQUARE};
 
@@ -25,23 +26,28 @@ pub mod join {
         pub(crate) planes: &'a [[u32; 4]],
     }
 
-    impl Residues<'_> {
-        /// Whether they are of a triangle of A·Aᴴ.
-        pub const fn is_hermitian(self) -> bool {
-            self.findings.frame.region.is_triangle()
-        }
-    }
-
     /// Sets each certified entry of the panel in `c` to `epilogue` of that entry of the product.
     ///
     /// # Safety
     /// `residues` are complete, and of a product with the shape of `c`. The grid has a block for
     /// each tile of the panel: rows along x, columns along y and batches along z.
-    #[unchecked]
     pub unsafe fn run<T: Real, O>(
         residues: Residues<'_>,
         c: MatrixMut<O>,
         epilogue: impl Fn(Entry<Complex<T>, O>) -> O,
+    ) {
+        run_storing::<T, O>(residues, c, |entries| store_each(entries, epilogue));
+    }
+
+    /// The same, handing a few entries at a time to `store`.
+    ///
+    /// # Safety
+    /// That of [`run`].
+    #[unchecked]
+    pub unsafe fn run_storing<T: Real, O>(
+        residues: Residues<'_>,
+        c: MatrixMut<O>,
+        store: impl Fn([Ready<Complex<T>, O>; ENTRIES]),
     ) {
         const MOST: usize = moduli::<T>(CHOICES - 1);
         const LIMBS: usize = if size_of::<T>() == 4 { 2 } else { 3 };
@@ -64,34 +70,43 @@ pub mod join {
         let stages = &mut stages[warp::index()];
         fetch(residues, count, 0, &mut stages[0]);
 
+        // Each of these is fetched by a warp or more of its own.
+        const { assert!(TILE[1] == warp::SIZE) };
         let weights: &mut [Weights; MOST] = shared::alloc();
         let row_exponents: &mut [i32; TILE[0]] = shared::alloc();
+        let col_exponents: &mut [i32; TILE[1]] = shared::alloc();
         let modulus: &mut (Limbs, f64) = shared::alloc();
         if thread::x() < MOST {
             weights[thread::x()] = basis.weights[thread::x()];
         } else if thread::x() == warp::SIZE {
             *modulus = (basis.product, basis.reciprocal);
+        } else if warp::index() == 2 {
+            col_exponents[warp::lane()] = findings.exponent(frame.col(batch, left + warp::lane()));
         } else if thread::x() >= THREADS - TILE[0] {
             let row = thread::x() - (THREADS - TILE[0]);
             row_exponents[row] = findings.exponent(frame.row(batch, top + row));
         }
         // The order in which `store_residues` leaves a chunk.
         let (word, seat, chunk) = (thread::x() % 4, thread::x() / 4 % 32, thread::x() / 128);
-        let first_row = top + chunk * CHUNK[0] + word % 2 * 8 + seat % 8;
-        let first_col = left + word / 2 * 16 + seat / 8 * 2;
+        let first_row = chunk * CHUNK[0] + word % 2 * 8 + seat % 8;
+        let first_col = word / 2 * 16 + seat / 8 * 2;
         const COLS: [usize; ENTRIES] = [0, 1, 8, 9];
-        let col_exponents = COLS.map(|col| findings.exponent(frame.col(batch, first_col) + col));
-        let output = if frame.transposed { c.transpose() } else { c };
-        let cols_left = output.cols().saturating_sub(first_col).min(TILE[1]) as u32;
-        let offset =
-            first_row as isize * output.row_stride() + first_col as isize * output.col_stride();
-        let mut start = output.batch_ptr(batch).offset(offset) as *mut O;
+        let target = Target {
+            c: if frame.transposed { c.transpose() } else { c },
+            conjugated: false,
+            transposed: frame.transposed,
+            region: frame.region,
+        };
+        let corner = Corner {
+            batch,
+            row: top + first_row,
+            col: left + first_col,
+        };
+        let window = target.window(corner, target.address(corner), target.room(corner, TILE));
         block::sync();
 
         #[unroll(never)]
         for step in 0..TILE[0] / STEP {
-            let row = first_row + step * STEP;
-            let row_exponent = row_exponents[row - top];
             copy::wait::<0>();
             // This step's words have arrived, and every lane is done with the last one's.
             warp::sync();
@@ -102,22 +117,17 @@ pub mod join {
                 transpose(&mut stages[step % 2], count);
             }
             let sums = weigh::<T, MOST, LIMBS>(&stages[step % 2], weights, count);
-            let room = if row < output.rows() { cols_left } else { 0 };
-            for i in 0..ENTRIES {
-                let unscale = two_to(-row_exponent - col_exponents[i] - SUM_EXPONENT);
+            let row_exponent = row_exponents[first_row + step * STEP];
+            store(array::from_fn(|i| {
+                let exponent = row_exponent + col_exponents[first_col + COLS[i]];
+                let unscale = two_to(-exponent - SUM_EXPONENT);
                 let [re, im] = sums[i].map(|limbs| (centre(limbs, *modulus) * unscale) as T);
-                let col = first_col + COLS[i];
-                let position = if frame.transposed {
-                    [col, row, batch]
-                } else {
-                    [row, col, batch]
-                };
-                if ((COLS[i] as u32) < room) & frame.region.contains(row, col) {
-                    let to = start.offset(COLS[i] as isize * output.col_stride());
-                    *to = epilogue(Entry::new(Complex::new(re, im), position, &*to));
-                }
-            }
-            start = start.offset(STEP as isize * output.row_stride());
+                window.ready(
+                    [(step * STEP) as u32, COLS[i] as u32],
+                    Complex::new(re, im),
+                    true,
+                )
+            }));
         }
     }
 

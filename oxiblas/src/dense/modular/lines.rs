@@ -109,7 +109,9 @@ pub mod lines {
         }
 
         /// Terms that are `step` apart. A sum allows any order, and every line is given the same.
-        pub fn run(self, step: usize) -> [Complex<T>; RUN] {
+        ///
+        /// After their `last_use`, which is a constant, they are the first to leave the L2 cache.
+        pub fn run(self, step: usize, last_use: bool) -> [Complex<T>; RUN] {
             let left = self.terms.min(RUN * step) as u32;
             let mut entries = [Complex::<T>::ZERO; RUN];
             // SAFETY: only the terms that the line has are read.
@@ -117,7 +119,13 @@ pub mod lines {
                 let mut from = self.start;
                 for index in 0..RUN {
                     if ((index * step) as u32) < left {
-                        entries[index] = *from;
+                        entries[index] = match last_use {
+                            true => ptx!(
+                                "ld.global.cs.v2.{part:type} {out}, {from:global};",
+                                part = T::ONE
+                            ),
+                            false => *from,
+                        };
                     }
                     from = from.offset(step as isize * self.stride);
                 }

@@ -221,7 +221,7 @@ pub unsafe fn modular_minima(
 ///
 /// # Safety
 /// That of [`modular_minima`], with the maps that `hopper::run` needs.
-#[gpu_kernel(COLS = [128, 256], threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
+#[gpu_kernel(COLS = [128, 256], threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, late_release, uses(finish, hopper, records, strip))]
 pub unsafe fn modular_minima_hopper<const COLS: usize>(
     [a, b]: [TensorMap<i8>; 2],
     frame: Frame,
@@ -264,7 +264,7 @@ pub unsafe fn modular_residues(
 ///
 /// # Safety
 /// That of [`modular_residues`], with the maps that `hopper::run` needs.
-#[gpu_kernel(COLS = [128, 256], threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, uses(finish, hopper, records, strip))]
+#[gpu_kernel(COLS = [128, 256], threads = hopper::THREADS, min_blocks = 1, cluster = HOPPER_CLUSTER, early_start, late_release, uses(finish, hopper, records, strip))]
 #[unchecked]
 pub unsafe fn modular_residues_hopper<const COLS: usize>(
     [a, b]: [TensorMap<i8>; 2],

@@ -36,7 +36,7 @@ mod share {
         } else {
             (fast, slow)
         };
-        let entries = band.reader(line, true).after(start + run).run(RUNS);
+        let entries = band.reader(line, true).after(start + run).run(RUNS, true);
         if band.is_along_terms() {
             return entries;
         }
@@ -84,10 +84,10 @@ mod share {
                 [sum, real + real - sum]
             });
             for plane in 0..2 {
-                store_bytes(
-                    to.add(plane * other),
-                    sums.map(|pair| reduce(pair[plane], p)),
-                );
+                let to = to.add(plane * other) as *mut u64;
+                let bytes = low_bytes(sums.map(|pair| reduce(pair[plane], p)));
+                // First out of the L2 cache, which still has operands from the survey.
+                ptx!("st.global.cs.u64 {to:global}, {bytes};");
             }
             to = to.add(next);
         }

@@ -97,11 +97,9 @@ mod sweep {
                 (im, re)
             }
         });
-        store_bytes(to, parts.map(|(own, _)| own));
-        store_bytes(
-            to.add(plane),
-            parts.map(|(own, other)| if is_column { other } else { own }),
-        );
+        *(to as *mut u64) = low_bytes(parts.map(|(own, _)| own));
+        *(to.add(plane) as *mut u64) =
+            low_bytes(parts.map(|(own, other)| if is_column { other } else { own }));
     }
 
     /// The tally of line `lane % GROUP` in each lane of the first warp.
@@ -139,6 +137,7 @@ mod sweep {
     T = [f32, f64],
     EARLY = [false, true],
     early_start = EARLY,
+    late_release,
     threads = GROUP * SLOTS,
     // Only from sm_90 on does it fit the registers of a fourth block without spilling.
     min_blocks = if size_of::<T>() == 8 { 2 } else { 3 + EARLY as usize },
@@ -168,7 +167,7 @@ pub unsafe fn modular_survey<T: Real, const EARLY: bool>(
     let sample = sample(reader, a.cols(), slot);
     reader = reader.after(slot);
     // Each run is asked for a turn before it is needed.
-    let mut next = reader.run(SLOTS);
+    let mut next = reader.run(SLOTS, false);
     let units = units(sample, line, slot);
     let per_unit = units[line];
     let mut to = planes
@@ -178,7 +177,7 @@ pub unsafe fn modular_survey<T: Real, const EARLY: bool>(
     for _ in 0..(panel.terms / SWEEP) as u32 {
         let entries = next;
         reader = reader.after(SWEEP);
-        next = reader.run(SLOTS);
+        next = reader.run(SLOTS, false);
         for entry in entries {
             tally.include(entry);
         }

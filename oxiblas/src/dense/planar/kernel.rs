@@ -45,6 +45,7 @@ pub unsafe fn planar_gemm<E>(
     E = [f16, bf16],
     ENGINE = [Engine::WgmmaLarge, Engine::WgmmaSmall, Engine::WgmmaNarrow],
     early_start,
+    late_release,
     threads = ENGINE.threads(),
     min_blocks = ENGINE.resident(),
     cluster = ENGINE.cluster(),
