@@ -13,12 +13,13 @@ use super::wrapper::Wrapped;
 use crate::diagnostic::bail;
 
 /// The modules that the wrapper is written in terms of.
-pub fn modules() -> [TokenStream; 5] {
+pub fn modules() -> [TokenStream; 6] {
     let oxiblas = oxiblas();
     [
         quote!(#oxiblas::dsl::epilogue),
         quote!(#oxiblas::sparse::pattern),
         quote!(#oxiblas::sparse::sparse_product),
+        quote!(#oxiblas::sparse::task),
         quote!(#oxiblas::sparse::terms),
         quote!(#oxiblas::sparse::tile),
     ]
@@ -59,7 +60,7 @@ pub fn expand(
             epilogue: #types,
         ) {
             let #pattern = epilogue;
-            let operands = sparse_product::Operands { pattern: structure, values, b, plan };
+            let operands = task::Operands { pattern: structure, values, b, plan };
             const SPARSE_ROWS: usize = tile::rows_for(SPARSE_BLOCK, SPARSE_READING);
             operands.multiply::<#product, #output, SPARSE_ROWS, SPARSE_READING>(true, c, partials, |entry| #call);
         }
@@ -75,9 +76,10 @@ pub fn expand(
     let dense_types =
         quote!(f32, f64, #oxiblas::Complex32, #oxiblas::Complex64, #oxiblas::f16, #oxiblas::bf16);
     let readings = quote!(
-        tile::Reading::Packed,
-        tile::Reading::Strided,
         tile::Reading::Single,
+        tile::Reading::Narrow,
+        tile::Reading::Wide,
+        tile::Reading::Tensor8,
         tile::Reading::Tensor16,
         tile::Reading::Tensor32
     );
@@ -88,12 +90,13 @@ pub fn expand(
         (own("SPARSE_READING"), readings),
     ]);
     let only = options.only.iter();
+    let rows = quote!(tile::rows_for(SPARSE_BLOCK, SPARSE_READING));
+    let tile = quote!(#rows, SPARSE_READING, size_of::<SparseA>(), size_of::<#product>());
     options.only = Some(parse_quote_spanned! {name.span()=>
-        #((#only) &&)* terms::is_product::<SparseA, SparseB, #product>() && tile::is_useful(
-            tile::rows_for(SPARSE_BLOCK, SPARSE_READING), SPARSE_READING, size_of::<SparseA>(), size_of::<SparseB>(),
-        )
+        #((#only) &&)* terms::is_product::<SparseA, SparseB, #product>() && tile::is_useful(#tile)
+            && (SPARSE_BLOCK >= tile::LEAST_TENSOR_BLOCK || !SPARSE_READING.is_tensor())
     });
-    options.min_blocks = Some(parse_quote_spanned!(name.span()=> tile::RESIDENT));
+    options.min_blocks = Some(parse_quote_spanned!(name.span()=> tile::resident(#tile)));
     options.threads = Some(parse_quote_spanned!(name.span()=> tile::THREADS));
     let (interface, error) = wrapped.compile(job, &mut wrapper, added, &options)?;
 

@@ -2,173 +2,160 @@
 
 use bytemuck::Pod;
 
-use super::pattern::Pattern;
-use super::tile::{self, Bytes, Plan, Prefetch, RAGGED, Reading};
+use super::tile::{self, Divisor, LEAST_TENSOR_BLOCK, LINE, Plan, Reading, Staging, THREADS, WIDEST};
 use super::{Format, SparseRef, Structure};
-use crate::{Card, Layout, MatrixRef};
+use crate::{Layout, MatrixMut, MatrixRef, Shape};
 
 const WARP: usize = 32;
-const CACHE_LINE: usize = 128;
-/// Smaller blocks leave too much of an 8 × 8 fragment empty.
-const LEAST_TENSOR_BLOCK: usize = 6;
 /// The threads that keep a multiprocessor busy.
-const BUSY_THREADS: usize = 256;
+const BUSY_THREADS: usize = 512;
+/// A copy of B pays if the product reads each of its rows about this often.
+const READS_TO_PACK: usize = 6;
 
-/// A kernel's tile, and the plan of a launch over the whole output.
+fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+/// A kernel's tile, and how the threads of a task stand. The bits of a result depend only on
+/// `lanes`, `split`, and whether tensor cores are used.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Choice {
-    pub rows: usize,
     pub reading: Reading,
-    /// The columns that the lanes of a row take together.
-    pub span: usize,
-    pub plan: Plan,
+    /// The threads side by side.
+    lanes: usize,
+    /// The lanes that a row's cells are dealt to.
+    split: usize,
+    /// The entries in each row of a copy of B, if the kernel is to read one.
+    pub packing: Option<usize>,
 }
 
-/// Whether runs of `run` entries are aligned, at these distances in entries from `address`.
-fn is_aligned<T>(address: u64, distances: &[usize], run: usize) -> bool {
-    address.is_multiple_of((run * size_of::<T>()) as u64)
-        && distances
-            .iter()
-            .all(|distance| distance.is_multiple_of(run))
-}
-
-fn reading_of<A, B: Pod, S>(block: usize, b: MatrixRef<'_, B>, card: &Card) -> Reading {
-    let rows = tile::rows_for(block, Reading::Packed);
-    let run = tile::pack(
-        tile::cols(rows, Reading::Packed, size_of::<S>()),
-        size_of::<B>(),
-    );
-    let exists = |reading| {
-        tile::is_useful(
-            tile::rows_for(block, reading),
-            reading,
-            size_of::<A>(),
-            size_of::<B>(),
-        )
-    };
-    let shape = b.shape();
+/// Whether matrices at `address` consist of aligned runs of `run` entries along their rows.
+fn has_runs<T>(address: Option<u64>, shape: Shape, run: usize) -> bool {
     let distances = [shape.cols, shape.leading_dimension, shape.batch_stride];
-    let is_packed = exists(Reading::Packed)
-        && shape.layout == Layout::RowMajor
-        && b.address()
-            .is_some_and(|address| is_aligned::<B>(address, &distances, run));
-    let tensor_cores_pay = exists(Reading::Tensor16)
-        && card.sm >= 90
-        && card.fp32_to_fp64_ratio <= 4
-        && block >= LEAST_TENSOR_BLOCK;
-    match shape.cols {
-        1 => Reading::Single,
-        4..=16 if tensor_cores_pay => Reading::Tensor16,
-        17.. if tensor_cores_pay => Reading::Tensor32,
-        _ if is_packed => Reading::Packed,
-        _ => Reading::Strided,
-    }
+    shape.layout == Layout::RowMajor
+        && address.is_some_and(|address| address.is_multiple_of((run * size_of::<T>()) as u64))
+        && distances.iter().all(|distance| distance.is_multiple_of(run))
 }
 
-fn prefetch<A>(pattern: Pattern<'_>, tile_rows: usize) -> Prefetch {
-    let (block, line) = (pattern.block, CACHE_LINE / size_of::<A>());
-    let (lines, line_step) = match (pattern.addressing.down, pattern.addressing.right) {
-        (down, 1) if down == block => ((tile_rows.min(block) * block).div_ceil(line), line),
-        (down, 1) => (tile_rows.min(block), down),
-        (_, right) => (block, right),
-    };
-    // The loads of a large block run through its lines fast enough by themselves.
-    let ahead = match block {
-        ..RAGGED => 2,
-        RAGGED..32 => 1,
-        _ => u32::MAX,
-    };
-    Prefetch {
-        ahead,
-        lines: lines as u32,
-        line_bytes: line_step.wrapping_mul(size_of::<A>()),
-    }
-}
-
-/// The lanes that a row's blocks are dealt to, where `lanes` stand side by side in each of `tiles`.
-fn split_of(structure: &Structure, lanes: usize, tiles: usize, reading: Reading) -> usize {
+/// The lanes that a row's cells are dealt to, where `lanes` stand side by side in each of `tasks`.
+fn split_of(structure: &Structure, side: usize, lanes: usize, tasks: usize) -> usize {
     let (pattern, card) = (structure.pattern(), structure.device().card());
-    // Adding up the parts takes time, so a row has only the lanes that share its cache lines well.
-    let least = match pattern.block {
+    // Adding up the parts takes time, but so does every load that a lane waits for.
+    let least = match side {
         _ if pattern.piece_places > 0 => WARP,
-        ..RAGGED if reading != Reading::Single => 4,
+        ..=3 if lanes > 2 => 16,
         _ => 8,
     };
-    let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tiles;
-    let mean_slots = structure.slots() / pattern.block_rows;
-    1 << (to_fill_card.clamp(least, WARP) / lanes)
-        .min(mean_slots / 2)
-        .max(1)
-        .ilog2()
+    let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
+    let mean_cells = structure.slots() / pattern.block_rows * pattern.block.div_ceil(side);
+    let useful = (to_fill_card.clamp(least, WARP) / lanes).min(mean_cells / 2);
+    // A stage has room for eight rows.
+    1 << useful.max(4usize.div_ceil(lanes)).ilog2()
 }
 
-/// The choice for A·B with sums of type `S`.
-pub(super) fn choose<A: Pod, B: Pod, S>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>) -> Choice {
-    let (pattern, card) = (a.structure.pattern(), a.structure.device().card());
-    let reading = reading_of::<A, B, S>(pattern.block, b, card);
-    let rows = tile::rows_for(pattern.block, reading);
-    let tile_cols = tile::cols(rows, reading, size_of::<S>());
-    let strips = pattern.block.div_ceil(rows * reading.lanes_down());
-
-    let (lanes, split) = if reading.is_tensor() {
-        (WARP / reading.lanes_down(), reading.lanes_down())
-    } else {
-        let lanes = b.cols().div_ceil(tile_cols).min(WARP).next_power_of_two();
-        let tiles = (pattern.block_rows * strips).saturating_mul(b.batches());
-        (lanes, split_of(a.structure, lanes, tiles, reading))
+/// As many cells as fit in each row's share of a warp's stage.
+fn staging<A: Pod>(a: SparseRef<'_, A>, side: usize, lanes: usize, split: usize) -> Staging {
+    let pitch = tile::cell_pitch(side, size_of::<A>());
+    let room = tile::stage_bytes(side, size_of::<A>()) / (WARP / (lanes * split));
+    // A copy may start before its first cell.
+    let needed = |cells: usize| {
+        (8 * cells).next_multiple_of(WIDEST) + (cells * pitch).next_multiple_of(WIDEST)
+            + if pitch.is_multiple_of(WIDEST) { 0 } else { WIDEST }
     };
+    let mut cells = (room / (pitch + 8)).min(tile::cells_per_lane(side) * lanes * split);
+    while needed(cells) > room || cells > split && !cells.is_multiple_of(split) {
+        cells -= 1;
+    }
+    // Rows lie in the banks as if each went on where the cells that the last one reads together end.
+    let skew = (split * pitch).next_multiple_of(WIDEST);
+    let skewed = needed(cells) + skew.wrapping_sub(needed(cells)) % LINE;
+    let starts = [a.values.address() as usize, a.value_stride.wrapping_mul(size_of::<A>())];
+    let structure = a.structure;
+    Staging {
+        cells: cells as u32,
+        units: (if skewed <= room { skewed } else { needed(cells) } / WIDEST) as u32,
+        contiguous: structure.shape().block == side
+            && (structure.format() == Format::Bsr(Layout::RowMajor) || side == 1 && structure.format() == Format::Bsr(Layout::ColMajor))
+            && starts.iter().all(|start| start.is_multiple_of(WIDEST)),
+        evict_first: tune("ef", 1) == 1,
+    }
+}
 
-    let opposite = a.conjugated != b.is_conjugated();
-    let addressing = pattern.addressing;
-    let distances = [
-        addressing.down,
-        addressing.value.row,
-        addressing.value.slot,
-        a.value_stride,
-    ];
-    let run = tile::pack(tile::depth(rows, size_of::<A>()), size_of::<A>());
-    // These wrap only where a stride is never taken.
-    let b_down = (b.row_stride() as usize).wrapping_mul(size_of::<B>());
-    let b_block = u32::try_from(b_down.saturating_mul(pattern.block));
-    let is_fast = !opposite
-        && addressing.right == 1
-        && is_aligned::<A>(a.values.address(), &distances, run)
-        && b_block.is_ok()
-        && b.rows().div_ceil(pattern.block).max(pattern.width) < i32::MAX as usize;
-    let is_wide = !pattern.columns.wide.is_empty();
-    let bytes = Bytes {
-        a_down: addressing.down.wrapping_mul(size_of::<A>()),
-        a_trip: addressing.value.slot.wrapping_mul(split * size_of::<A>()),
-        index_trip: addressing
-            .index
-            .slot
-            .wrapping_mul(split * if is_wide { 8 } else { 4 }),
-        b_down,
-        b_block: b_block.unwrap_or(0),
-    };
-    Choice {
-        rows,
-        reading,
-        span: lanes * tile_cols,
-        plan: Plan {
+impl Choice {
+    /// The choice for A·B with sums of type `S`, for each of `batches`.
+    pub fn new<A: Pod, B: Pod, S>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>, batches: usize) -> Self {
+        let (structure, cols) = (a.structure, b.cols());
+        let (pattern, card) = (structure.pattern(), structure.device().card());
+        let exists = |reading| tile::is_useful(1, reading, size_of::<A>(), size_of::<S>());
+        if exists(Reading::Tensor8)
+            && card.sm >= 90
+            && card.fp32_to_fp64_ratio <= 4
+            && pattern.block >= tune("tb", LEAST_TENSOR_BLOCK)
+        {
+            let reading = match cols.min(tune("tw", 32)) {
+                ..=8 => Reading::Tensor8,
+                9..=16 => Reading::Tensor16,
+                _ => Reading::Tensor32,
+            };
+            // The warps of a block of threads share A through the cache.
+            let tiles = cols.div_ceil(8 * reading.runs());
+            let warps = 1 << (tiles | THREADS / WARP).trailing_zeros();
+            return Self { reading, lanes: warps * WARP, split: 1, packing: None };
+        }
+
+        let side = tile::rows_for(pattern.block, Reading::Single);
+        let run = Reading::Narrow.run(size_of::<S>());
+        let is_ready = has_runs::<B>(b.address(), b.shape(), run) && a.conjugated == b.is_conjugated();
+        let reads = structure.slots() * pattern.block.div_ceil(side) / b.rows().div_ceil(pattern.block).max(1);
+        let has_runs = cols > 1 && (is_ready || reads >= tune("rp", READS_TO_PACK));
+        let wide_cols = LINE / WIDEST * Reading::Wide.cols(size_of::<S>());
+        let reading = match has_runs {
+            true if cols.is_multiple_of(wide_cols) && tune("wide", 1) == 1 => Reading::Wide,
+            true if exists(Reading::Narrow) => Reading::Narrow,
+            _ => Reading::Single,
+        };
+        // Where a run is one entry, only another layout is worth a copy.
+        let packs = has_runs && !is_ready && (reading != Reading::Single || b.col_stride() != 1);
+        let lanes = cols.div_ceil(reading.cols(size_of::<S>())).min(tune("lanes", WARP)).next_power_of_two();
+        let tasks = (pattern.block_rows * pattern.block.div_ceil(side)).saturating_mul(batches);
+        Self {
+            reading,
+            lanes,
+            split: tune("split", split_of(structure, side, lanes, tasks)),
+            packing: packs.then(|| cols.next_multiple_of(run)),
+        }
+    }
+
+    /// The same sums from B as it is, for when there is no room for a copy.
+    pub fn unpacked(self) -> Self {
+        Self { reading: Reading::Single, packing: None, ..self }
+    }
+
+    /// The columns that the threads of a task take together.
+    pub fn span<S>(self) -> usize {
+        self.lanes / self.reading.lanes_down() * self.reading.cols(size_of::<S>())
+    }
+
+    /// The plan of a launch over the whole of `c`.
+    pub fn plan<A: Pod, S, O: Pod>(self, a: SparseRef<'_, A>, c: &MatrixMut<'_, O>) -> Plan {
+        let Self { reading, lanes, split, .. } = self;
+        let block = a.structure.shape().block;
+        let rows = tile::rows_for(block, reading);
+        let run = reading.run(size_of::<S>());
+        Plan {
             first_row: 0,
             first_col: 0,
-            cols: b.cols(),
+            cols: c.cols(),
             first_batch: 0,
-            strips: strips as u32,
+            strips: Divisor::new(block.div_ceil(rows * reading.lanes_down()) as u32),
             lane_shift: lanes.ilog2(),
             split_shift: split.ilog2(),
             value_stride: a.value_stride,
-            fast_cols: if is_fast {
-                (b.rows() / pattern.block) as u32
-            } else {
-                0
-            },
-            reads_high_words: is_wide && !matches!(a.structure.format(), Format::Bsr(_)),
-            bytes,
-            prefetch: prefetch::<A>(pattern, rows * reading.lanes_down()),
-            opposite,
+            staging: staging(a, rows, lanes.min(WARP), split),
+            ahead: tune("ahead", 32usize.div_ceil(block)) as u32,
+            conjugate_a: a.conjugated,
+            stores_runs: has_runs::<O>(c.as_ref().address(), c.shape(), run),
             of_pieces: false,
-        },
+        }
     }
 }

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::kernel::{spmm, spmm_half};
+use super::pack::pack_rows;
 use super::tile::Reading;
 use crate::kernel::Kernel;
 use crate::launch::KernelArg;
@@ -23,6 +24,7 @@ pub trait Multiplies<B: Pod>: Pod + Library<B> {
 /// Finds the library's kernels. It cannot be named, and so not implemented, outside.
 pub trait Library<B> {
     fn kernel(rows: usize, reading: Reading) -> Result<&'static Kernel>;
+    fn packing() -> Result<&'static Kernel>;
 }
 
 macro_rules! products {
@@ -34,6 +36,10 @@ macro_rules! products {
         impl Library<$b> for $a {
             fn kernel(rows: usize, reading: Reading) -> Result<&'static Kernel> {
                 Ok($variant(rows, reading)?.kernel())
+            }
+
+            fn packing() -> Result<&'static Kernel> {
+                Ok(pack_rows::variant::<$b>()?.kernel())
             }
         }
     )*};

@@ -3,14 +3,14 @@
 
 use super::pattern::Pattern;
 use super::tile::{Plan, Reading};
-use super::{pattern, sparse_product, terms, tile};
+use super::{pattern, sparse_product, task, terms, tile};
 use crate::dense::gemm::scaling;
 use crate::dsl::epilogue;
 use crate::{
     Complex32, Complex64, MatrixMut, MatrixRef, Scalar, bf16, f16, gpu_kernel, gpu_module,
 };
 
-#[gpu_module(device_only, uses(epilogue, scaling, sparse_product, tile))]
+#[gpu_module(device_only, uses(epilogue, scaling, sparse_product, task, tile))]
 mod scaled {
     pub unsafe fn scaled_product<A, B, S, const ROWS: usize, const READING: Reading>(
         operands: Operands<A, B>,
@@ -30,12 +30,12 @@ mod scaled {
 #[gpu_kernel(
     A = [f32, f64, Complex32, Complex64],
     T = [f32, f64, Complex32, Complex64],
-    ROWS = [1, 2, 3, 4, 5, 6, 8],
-    READING = [Reading::Packed, Reading::Strided, Reading::Single, Reading::Tensor16, Reading::Tensor32],
+    ROWS = [1, 2, 3, 4],
+    READING = [Reading::Single, Reading::Narrow, Reading::Wide, Reading::Tensor8, Reading::Tensor16, Reading::Tensor32],
     only = is_product::<A, T, T>() && is_useful(ROWS, READING, size_of::<A>(), size_of::<T>()),
     threads = THREADS,
-    min_blocks = RESIDENT,
-    uses(pattern, scaled, sparse_product, terms, tile),
+    min_blocks = resident(ROWS, READING, size_of::<A>(), size_of::<T>()),
+    uses(pattern, scaled, sparse_product, task, terms, tile),
 )]
 pub unsafe fn spmm<'a, A, T, const ROWS: usize, const READING: Reading>(
     pattern: Pattern<'a>,
@@ -58,11 +58,11 @@ pub unsafe fn spmm<'a, A, T, const ROWS: usize, const READING: Reading>(
 /// The same for 16-bit A and B, with sums and C in `f32`.
 #[gpu_kernel(
     H = [f16, bf16],
-    ROWS = [1, 2, 3, 4, 5, 6, 8],
-    READING = [Reading::Packed, Reading::Strided, Reading::Single],
+    ROWS = [1, 2, 3, 4],
+    READING = [Reading::Single, Reading::Narrow, Reading::Wide],
     threads = THREADS,
-    min_blocks = RESIDENT,
-    uses(pattern, scaled, sparse_product, tile),
+    min_blocks = resident(ROWS, READING, size_of::<H>(), size_of::<f32>()),
+    uses(pattern, scaled, sparse_product, task, tile),
 )]
 pub unsafe fn spmm_half<'a, H, const ROWS: usize, const READING: Reading>(
     pattern: Pattern<'a>,
@@ -102,13 +102,14 @@ pub unsafe fn find_bad_column<'a>(
         let count = if pattern.is_ell() {
             block_rows * pattern.width
         } else {
-            pattern.offsets.get(batch, block_rows)
+            pattern.offsets.get(batch, block_rows) as usize
         };
         for position in (thread::global_x()..count).step_by(grid::threads_x()) {
-            let is_bad = if columns.stored(batch, position) < columns.base {
+            let column = columns.get(batch, position);
+            let is_bad = if column < 0 {
                 !pattern.is_ell()
             } else {
-                columns.get(batch, position) >= block_cols
+                column as usize >= block_cols
             };
             if is_bad {
                 atomic::min(

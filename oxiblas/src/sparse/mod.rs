@@ -14,6 +14,7 @@ mod kernel;
 #[path = "lane.rs"]
 mod lane_file;
 mod matrix;
+mod pack;
 #[path = "pattern.rs"]
 mod pattern_file;
 #[path = "product.rs"]
@@ -21,7 +22,11 @@ mod product_file;
 mod scan;
 mod shape;
 mod spmm;
+#[path = "stage.rs"]
+mod stage_file;
 mod structure;
+#[path = "task.rs"]
+mod task_file;
 #[path = "tensor.rs"]
 mod tensor_file;
 #[path = "terms.rs"]
@@ -35,7 +40,7 @@ pub use epilogue::{Compiled, SparseEpilogue, Variant};
 pub use error::SparseError;
 pub use host::{HostBlocks, Value};
 pub use indices::{Index, Indices};
-/// The PTX of the library's own products, as constants such as `F32_F32_4_PACKED`.
+/// The PTX of the library's own products, as constants such as `F32_F32_4_NARROW`.
 pub use kernel::{spmm as Ptx, spmm_half as HalfPtx};
 use lane_file::lane_sums;
 pub use matrix::SparseMatrix;
@@ -43,7 +48,9 @@ pub use pattern_file::pattern;
 pub use product_file::sparse_product;
 pub use shape::{BlockShape, Format, IndexBase};
 pub use spmm::{Spmm, spmm};
+use stage_file::stage;
 pub use structure::{Description, Structure};
+pub use task_file::task;
 use tensor_file::tensor_sums;
 pub use terms_file::terms;
 pub use tile_file::tile;
@@ -57,9 +64,11 @@ pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     [
         Ptx::kernels(),
         HalfPtx::kernels(),
+        pack::pack_rows::kernels(),
         checks,
         scan::scan_blocks::kernels(),
     ]
     .into_iter()
     .flatten()
+
 }

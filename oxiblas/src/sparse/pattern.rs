@@ -17,36 +17,44 @@ pub mod pattern {
         pub batch_stride: usize,
     }
 
+    /// The words of an index, as they were loaded. Nothing waits for them before [`Indices::value`].
+    #[device_only]
+    pub struct Index {
+        low: i32,
+        high: i32,
+    }
+
+    #[device_only]
     impl<'a> Indices<'a> {
-        /// An index as it is stored.
-        #[unchecked]
-        pub unsafe fn stored(self, batch: usize, position: usize) -> i64 {
-            let position = batch * self.batch_stride + position;
-            if self.wide.is_empty() {
-                self.narrow[position] as i64
+        /// Starts loading an index.
+        ///
+        /// # Safety
+        /// It exists.
+        pub unsafe fn fetch(self, batch: usize, position: usize) -> Index {
+            let is_wide = !self.wide.is_empty();
+            let (start, bytes) = if is_wide {
+                (self.wide.as_ptr() as usize, 8)
             } else {
-                self.wide[position]
+                (self.narrow.as_ptr() as usize, 4)
+            };
+            let address = start + (batch * self.batch_stride + position) * bytes;
+            let words = (address as *const i32).read_only();
+            Index {
+                low: *words,
+                high: if is_wide { *words.add(1) } else { 0 },
             }
         }
 
-        /// The 32-bit words of an index: 1 or 2.
-        pub fn words(self) -> usize {
-            if self.wide.is_empty() { 1 } else { 2 }
+        /// An index counted from 0. It is negative if it is below the base.
+        pub fn value(self, index: Index) -> i64 {
+            let high = if self.wide.is_empty() { index.low >> 31 } else { index.high };
+            // The lowest indices must not wrap round.
+            transmute::<[i32; 2], i64>([index.low, high.max(-2)]) - self.base
         }
 
-        /// The address of an index's low word.
-        pub unsafe fn word_ptr(self, batch: usize, position: usize) -> *const u32 {
-            let start = if self.wide.is_empty() {
-                self.narrow.as_ptr() as *const u32
-            } else {
-                self.wide.as_ptr() as *const u32
-            };
-            start.add((batch * self.batch_stride + position) * self.words())
-        }
-
-        /// An index counted from 0.
-        pub unsafe fn get(self, batch: usize, position: usize) -> usize {
-            (self.stored(batch, position) - self.base) as usize
+        /// Both at once.
+        pub unsafe fn get(self, batch: usize, position: usize) -> i64 {
+            self.value(self.fetch(batch, position))
         }
     }
 
@@ -128,10 +136,8 @@ pub mod pattern {
             if self.is_ell() {
                 (0, self.width)
             } else {
-                (
-                    self.offsets.get(batch, row),
-                    self.offsets.get(batch, row + 1),
-                )
+                let [first, end] = [row, row + 1].map(|row| self.offsets.fetch(batch, row));
+                (self.offsets.value(first) as usize, self.offsets.value(end) as usize)
             }
         }
     }

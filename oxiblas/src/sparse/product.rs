@@ -1,36 +1,33 @@
-use super::{lane_sums, pattern, tensor_sums, terms, tile};
+use super::{lane_sums, pattern, task, tensor_sums, terms, tile};
 use crate::dsl::epilogue;
 
-/// The loop of every sparse product.
-///
-/// A lane keeps `ROWS` rows of a few columns of the output in registers. Neighbouring lanes take
-/// the next columns, and then the next blocks of the same row; shuffles add those up. Nothing is
-/// staged in shared memory, so the whole cache holds the rows of B that nearby rows of A share.
+/// Every sparse product: a thread finds its task, sums it in one of two ways, and finishes it.
 #[crate::gpu_module(
     device_only,
-    uses(epilogue, lane_sums, pattern, tensor_sums, terms, tile)
+    uses(epilogue, lane_sums, pattern, task, tensor_sums, terms, tile)
 )]
 pub mod sparse_product {
-    /// The operands, as the host has validated them.
-    pub struct Operands<'a, A, B> {
-        pub pattern: Pattern<'a>,
-        pub values: &'a [A],
-        pub b: MatrixRef<B>,
-        pub plan: Plan,
+    /// Row `r`, which is known only at run time. A rolled loop over this compiles the epilogue
+    /// only for one row.
+    fn pick<T, const ROWS: usize>(rows: [T; ROWS], r: u32) -> T {
+        let mut row = rows[0];
+        for other in 1..ROWS {
+            row = if r == other as u32 { rows[other] } else { row };
+        }
+        row
     }
 
-    /// Removes the top row. A rolled loop over this compiles the epilogue only for one row.
-    fn take_row<T, const ROWS: usize>(rows: &mut [T; ROWS]) -> T {
-        let top = rows[0];
-        for r in 1..ROWS {
-            rows[r - 1] = rows[r];
-        }
-        top
+    /// Each sum plus the same entry of `other`.
+    fn add_all<S, const ROWS: usize, const COLS: usize>(
+        sums: &mut [[S; COLS]; ROWS],
+        other: [[S; COLS]; ROWS],
+    ) {
+        *sums = array::from_fn(|r| array::from_fn(|j| sums[r][j] + other[r][j]));
     }
 
     impl<'a, A, B> Operands<'a, A, B> {
         /// Sets each entry of the plan's part of `c` to `epilogue` of that entry of the product,
-        /// which is 0 unless it `has_terms`. `partials` holds the sums of the pieces of long rows.
+        /// which is 0 unless it `has_terms`. `partials` holds the tiles of the pieces of long rows.
         ///
         /// # Safety
         /// The arguments and the grid are those that `Spmm` gives.
@@ -42,137 +39,123 @@ pub mod sparse_product {
             partials: &mut [S],
             epilogue: impl Fn(Entry<S, O>) -> O,
         ) {
-            const COLS: usize = cols(ROWS, READING, size_of::<S>());
-            const RUN: usize = match READING {
-                Reading::Packed => pack(COLS, size_of::<B>()),
-                Reading::Tensor16 | Reading::Tensor32 => 2,
-                _ => 1,
-            };
+            const RUN: usize = READING.run(size_of::<S>());
+            const RUNS: usize = READING.runs();
+            const COLS: usize = RUN * RUNS;
             const DOWN: usize = READING.lanes_down();
-            let Self {
-                pattern, b, plan, ..
-            } = self;
-            let (block, strips) = if ROWS < RAGGED && DOWN == 1 {
-                (ROWS, 1)
-            } else {
-                (pattern.block, plan.strips)
+            const IS_TENSOR: bool = READING.is_tensor();
+            // Cells of these sides are always whole blocks.
+            const IS_BLOCK: bool = !IS_TENSOR && ROWS <= 2;
+            let Self { pattern, plan, .. } = self;
+            let block = if IS_BLOCK { ROWS as u32 } else { pattern.block as u32 };
+
+            let split_shift = if IS_TENSOR { 0 } else { plan.split_shift };
+            let (lanes, split) = (1u32 << plan.lane_shift, 1u32 << split_shift);
+            let part = thread::x() as u32 >> plan.lane_shift & split - 1;
+            let number = (thread::global_x() >> plan.lane_shift + split_shift) as u32 as usize;
+            let (row, strip) = if IS_BLOCK { (number, 0) } else { plan.strips.divide(number) };
+            let left = block::y() * (lanes as usize / DOWN * COLS);
+            let col_of = |run: usize| {
+                left + if IS_TENSOR {
+                    tensor_run::<B, RUNS>(plan, run)
+                } else {
+                    lane_run::<RUN, RUNS>(plan, run)
+                } as usize
+            };
+            let mut task = Task {
+                batch: plan.first_batch + block::z(),
+                row: plan.first_row + row,
+                top: strip * (ROWS * DOWN) as u32,
+                first: 0,
+                end: 0,
             };
 
-            // This lane's tile. With tensor cores, lanes take the next rows in place of the next blocks.
-            let (lanes, mut split) = (1usize << plan.lane_shift, 1usize << plan.split_shift);
-            let (mut part, mut down) = (thread::x() >> plan.lane_shift & split - 1, 0usize);
-            if DOWN > 1 {
-                (down, part, split) = (part, 0, 1);
-            }
-            let task = (thread::global_x() >> plan.lane_shift + plan.split_shift) as u32;
-            let row = plan.first_row + (task / strips) as usize;
-            let top = (task % strips) as usize * ROWS * DOWN;
-            let batch = plan.first_batch + block::z();
-            let left = block::y() * lanes * COLS;
-            let row_of = |r: usize| top + r * DOWN + down;
-            let col_of =
-                |j: usize| left + (j / RUN * lanes + (thread::x() & lanes - 1)) * RUN + j % RUN;
-            let partial = |place: usize, r: usize| {
-                ((block::z() * pattern.piece_places + place) * block + row_of(r)) * plan.cols
-            };
-
-            // Its slots.
-            let (mut start, mut end) = (0usize, 0usize);
+            let mut pieces = 0;
             if plan.of_pieces {
-                if row >= pattern.piece_places || !has_terms {
+                if task.row >= pattern.piece_places || !has_terms {
                     return;
                 }
-                start = pattern.pieces[batch * pattern.piece_stride + row];
-                if start == NO_PIECE {
+                task.first = pattern.pieces[task.batch * pattern.piece_stride + task.row];
+                if task.first == NO_PIECE {
                     return;
                 }
-                end = start + (1usize << pattern.piece_shift);
-            } else if row >= pattern.block_rows {
+                task.end = task.first + (1usize << pattern.piece_shift);
+            } else if task.row >= pattern.block_rows {
                 return;
             } else if has_terms {
-                (start, end) = pattern.slots(batch, row);
+                (task.first, task.end) = pattern.slots(task.batch, task.row);
+                if pattern.piece_places > 0 {
+                    pieces = pieces_of(task.end - task.first, pattern.piece_shift) as u32;
+                    task.first += (pieces as usize) << pattern.piece_shift;
+                }
             }
 
-            // The pieces of a long row are added as its entries are stored.
-            let first_piece = start >> pattern.piece_shift;
-            let pieces = if pattern.piece_places == 0 {
-                0
+            let mut sums: [[S; COLS]; ROWS] = if IS_TENSOR {
+                tensor_sum::<A, B, S, ROWS, RUNS>(self, task, left)
             } else {
-                pieces_of(end - start, pattern.piece_shift)
-            };
-            let first = start + (pieces << pattern.piece_shift) + part;
-            let a = self.values.as_ptr().add(batch * plan.value_stride);
-            let mut tile: [[S; COLS]; ROWS] = if READING.is_tensor() {
-                tensor_sum::<A, B, S, ROWS, COLS>(
-                    (pattern, plan),
-                    a,
-                    b,
-                    [batch, row, top, left],
-                    (first, end),
-                )
-            } else {
-                let lane = Lane::<A, B, ROWS, COLS, RUN> {
-                    pattern,
-                    plan,
-                    a: a.add(pattern.addressing.entry(row, 0, top, 0)),
-                    // Columns beyond the last repeat it, and are never stored.
-                    b_runs: array::from_fn(|run| {
-                        let col = plan.first_col + col_of(run * RUN).min(plan.cols - RUN);
-                        b.batch_ptr(batch).add(col * b.col_stride() as usize)
-                    }),
-                    b_rows: b.rows(),
-                    height: (block - top).min(ROWS),
-                    batch,
-                    row,
-                };
-                lane.sum::<S>(first, end)
+                // Lanes beyond the last column read the first, and store nothing.
+                let col = if col_of(0) < plan.cols { col_of(0) } else { 0 };
+                lane_sum::<A, B, S, ROWS, READING>(self, task, plan.first_col + col)
             };
 
-            let c_start = c.batch_ptr(batch) as *mut O;
-            let mut kept: [S; COLS];
+            // The same lane of another launch sums a piece, so its tile is kept just as it is.
+            let partial = |place: usize| {
+                let tile = (block::z() * pattern.piece_places + place) * plan.strips.value as usize + strip as usize;
+                let tile = (tile * grid::size()[1] + block::y() << plan.lane_shift) + (thread::x() & lanes as usize - 1);
+                &mut *(partials.as_mut_ptr() as *mut [[S; COLS]; ROWS]).add(tile)
+            };
             #[unroll(never)]
-            for r in 0..ROWS {
-                let mut sums = take_row(&mut tile);
-                if (pieces > 0) & (row_of(r) < block) {
-                    for piece in (part..pieces).step_by(split) {
-                        for j in 0..COLS {
-                            let col = col_of(j).min(plan.cols - 1);
-                            sums[j] = sums[j] + partials[partial(first_piece + piece, r) + col];
-                        }
-                    }
-                }
-                let mut distance = lanes as u32;
+            for piece in (part..pieces).step_by(split as usize) {
+                add_all(&mut sums, *partial((task.first >> pattern.piece_shift) - (pieces - piece) as usize));
+            }
+            if !IS_TENSOR {
+                let mut distance = lanes;
                 #[unroll(never)]
-                while distance < (lanes * split) as u32 {
-                    sums = sums.map(|sum| sum + warp::shuffle_xor(sum, distance as usize));
+                while distance < lanes * split {
+                    let other = warp::shuffle_xor(sums, distance as usize);
+                    add_all(&mut sums, other);
                     distance *= 2;
                 }
+            }
+            if plan.of_pieces {
+                if part == 0 {
+                    *partial(task.row) = sums;
+                }
+                return;
+            }
 
-                // The parts keep a row each, and then store theirs at the same time.
-                let turn = r & split - 1;
-                if part == turn {
-                    kept = sums;
+            // The lanes that shared the cells now share the rows.
+            let c_start = c.batch_ptr(task.batch) as *mut O;
+            #[unroll(never)]
+            for r in (part..ROWS as u32).step_by(split as usize) {
+                let within = task.top + r * DOWN as u32 + if IS_TENSOR { warp::lane() as u32 / 4 } else { 0 };
+                let row = task.row * block as usize + within as usize;
+                if (within >= block) | (row >= c.rows()) {
+                    break;
                 }
-                let own = r - turn + part;
-                if (turn + 1 < split) & (r + 1 < ROWS) | (own > r) | (row_of(own) >= block) {
-                    continue;
-                }
-                let c_row = row * block + row_of(own);
-                if plan.of_pieces {
-                    for j in 0..COLS {
-                        if col_of(j) < plan.cols {
-                            partials[partial(row, own) + col_of(j)] = kept[j];
+                let (line, products) = (c_start.offset(row as isize * c.row_stride()), pick(sums, r));
+                for run in 0..RUNS {
+                    let col = plan.first_col + col_of(run);
+                    let start = line.offset(col as isize * c.col_stride());
+                    let output = |j: usize| start.offset(j as isize * c.col_stride());
+                    let exists = |j: usize| col_of(run) + j < plan.cols;
+                    let mut results: [O; RUN];
+                    for j in 0..RUN {
+                        if exists(j) {
+                            // conj(A)·B is the conjugate of A·conj(B).
+                            let product = products[run * RUN + j].conjugated(plan.conjugate_a);
+                            results[j] = epilogue(Entry::new(product, [row, col + j, task.batch], &*output(j)));
                         }
                     }
-                } else if c_row < c.rows() {
-                    let line = c_start.offset(c_row as isize * c.row_stride());
-                    for j in 0..COLS {
-                        if col_of(j) < plan.cols {
-                            let col = plan.first_col + col_of(j);
-                            let output = &mut *line.offset(col as isize * c.col_stride());
-                            // A·conj(B) is the conjugate of conj(A)·B.
-                            let product = kept[j].conjugated(b.is_conjugated());
-                            *output = epilogue(Entry::new(product, [c_row, col, batch], output));
+                    if RUN > 1 && can_store_run(RUN, size_of::<O>()) && plan.stores_runs {
+                        if exists(0) {
+                            *((start as usize & !(RUN * size_of::<O>() - 1)) as *mut [O; RUN]) = results;
+                        }
+                    } else {
+                        for j in 0..RUN {
+                            if exists(j) {
+                                *output(j) = results[j];
+                            }
                         }
                     }
                 }

@@ -2,8 +2,9 @@
 
 use bytemuck::Pod;
 
-use super::dispatch::{Choice, choose};
-use super::tile::{Plan, Reading, THREADS};
+use super::dispatch::Choice;
+use super::pack::Packed;
+use super::tile::{self, Plan, Reading, THREADS};
 use super::{Multiplies, SparseEpilogue, SparseRef, scan};
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
@@ -122,11 +123,18 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         .try_for_each(|batches| equal(batches, ("the batches of c", c.batches())))
     }
 
+    /// The sums of the pieces of long rows, for each column. They are kept in whole tiles.
+    fn column_partials(&self, choice: Choice) -> usize {
+        let (pattern, reading) = (self.a.structure.pattern(), choice.reading);
+        let height = tile::rows_for(pattern.block, reading) * reading.lanes_down();
+        pattern.piece_places * pattern.block.next_multiple_of(height)
+    }
+
     /// Validates, and starts kernels that pass all but their last argument to `Operands::multiply`.
     fn launch<O: Pod>(
         self,
         c: MatrixMut<'_, O>,
-        find: impl FnOnce(usize, Reading) -> Result<&'static Kernel>,
+        find: impl Fn(usize, Reading) -> Result<&'static Kernel>,
         epilogue_arguments: &impl KernelArg,
     ) -> Result<()> {
         self.check(&c)?;
@@ -134,23 +142,37 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
             return Ok(());
         }
         let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
-        let (pattern, b) = (self.a.structure.pattern(), self.b.broadcast(c.batches())?);
-        let Choice {
-            rows,
-            reading,
-            span,
-            plan,
-        } = choose::<A, B, A::Sum>(self.a, b);
-        let kernel = find(rows, reading)?;
+        let pattern = self.a.structure.pattern();
+        let mut choice = Choice::new::<A, B, A::Sum>(self.a, self.b, c.batches());
+        let mut packed = None;
+        if let Some(pitch) = choice.packing {
+            // The copy takes A's conjugation, so that the two agree.
+            let b = if self.a.conjugated { self.b.conjugate() } else { self.b };
+            // The pieces of long rows cannot do without their workspace.
+            let least = self.column_partials(choice) * choice.span::<A::Sum>();
+            let room = stream.workspace_available().saturating_sub(least * size_of::<A::Sum>());
+            packed = Packed::new(A::packing()?, stream, b, pitch, room)?;
+            if packed.is_none() {
+                choice = choice.unpacked();
+            }
+        }
+        let b = match &packed {
+            Some(packed) if self.a.conjugated => packed.view()?.conjugate(),
+            Some(packed) => packed.view()?,
+            None => self.b,
+        };
+        let b = b.broadcast(c.batches())?;
+        let kernel = find(tile::rows_for(pattern.block, choice.reading), choice.reading)?;
+        let (plan, span) = (choice.plan::<A, A::Sum, O>(self.a, &c), choice.span::<A::Sum>());
 
         // The limits of the grid and of the workspace only cut the output into panels: the bits stay.
-        let column_partials = pattern.piece_places * pattern.block;
+        let column_partials = self.column_partials(choice);
         let room = match column_partials {
             0 => usize::MAX,
             _ => stream.workspace_available() / size_of::<A::Sum>() / column_partials,
         };
         let panel_cols = c
-            .cols()
+            .cols().next_multiple_of(span)
             .min((room / span).clamp(1, Grid::LIMIT[1] as usize) * span);
         let panel_batches = c
             .batches()
@@ -160,7 +182,7 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
             .transpose()?;
 
         let mut run = |plan: Plan, batches: usize, block_rows: usize| {
-            let strips = plan.strips as usize;
+            let strips = plan.strips.value as usize;
             // Whole blocks of threads, so that no launch reaches the rows of the next.
             let most_rows = (MOST_TILES / strips).next_multiple_of(THREADS);
             (0..block_rows)

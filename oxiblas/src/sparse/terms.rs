@@ -8,6 +8,8 @@ pub mod terms {
         const IS_COMPLEX: bool;
         /// The bytes of a sum of its products.
         const SUM_BYTES: usize;
+        /// Its real and imaginary parts.
+        type Part;
 
         /// `sum + self * b`, with one rounding for each real product.
         fn add_product_to<B, S>(self, b: B, sum: S) -> S;
@@ -18,6 +20,7 @@ pub mod terms {
         const FRACTION_BITS: u32 = if size_of::<T>() == 4 { 23 } else { 52 };
         const IS_COMPLEX: bool = false;
         const SUM_BYTES: usize = size_of::<T>();
+        type Part = T;
 
         fn add_product_to<B, S>(self, b: B, sum: S) -> S {
             let parts: [T; size_of::<B>() / size_of::<T>()] = transmute(b);
@@ -37,6 +40,7 @@ pub mod terms {
         const FRACTION_BITS: u32 = T::FRACTION_BITS;
         const IS_COMPLEX: bool = true;
         const SUM_BYTES: usize = 2 * size_of::<T>();
+        type Part = T;
 
         fn add_product_to<B, S>(self, b: B, sum: S) -> S {
             self.mul_add(b, sum)
@@ -51,6 +55,7 @@ pub mod terms {
         const FRACTION_BITS: u32 = FRACTION;
         const IS_COMPLEX: bool = false;
         const SUM_BYTES: usize = 4;
+        type Part = Self;
 
         fn add_product_to<B, S>(self, b: B, sum: S) -> S {
             self.to_f32().mul_add(b.to_f32(), sum)
