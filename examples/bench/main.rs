@@ -29,7 +29,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
-use oxiblas::{Complex32, Complex64, Device};
+use oxiblas::Device;
 use serde::Deserialize;
 
 use crate::case::Case;
@@ -55,7 +55,7 @@ struct Arguments {
     /// cgemv:n:MxN, cher:l:N and cherk:ln:NxK take the options up to :spread.
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
-    /// zbellmm:random32768x1024:b16:n16:col, with [:alone].
+    /// zbellmm:random32768x1024:b16:n16:col, with [:alone][:conj][:blocks=col].
     /// Vector operations are like caxpy:N or zdotc:NxK, with [:row][:mixed][:each][:alone].
     #[arg(value_name = "CASE", required_unless_present = "file")]
     cases: Vec<String>,
@@ -107,10 +107,7 @@ impl Bench {
             "zher" => Ok(vec![her::run::<f64>(self, case)?]),
             "hplanar" => Ok(vec![planar::run(self, case)?]),
             "convert" => Ok(vec![convert::run(self, case)?]),
-            "sbsrmm" | "sbellmm" => Ok(vec![sparse::run::<f32>(self, case)?]),
-            "dbsrmm" | "dbellmm" => Ok(vec![sparse::run::<f64>(self, case)?]),
-            "cbsrmm" | "cbellmm" => Ok(vec![sparse::run::<Complex32>(self, case)?]),
-            "zbsrmm" | "zbellmm" => Ok(vec![sparse::run::<Complex64>(self, case)?]),
+            name if name.ends_with("bsrmm") || name.ends_with("bellmm") => Ok(vec![sparse::run(self, case)?]),
             "launch" => launch::run(self, case),
             other => {
                 bail!(
@@ -197,6 +194,9 @@ mod tests {
             "cbsrmm:stencil3:b3:n4:row:beta:pad=1:offset=1",
             "zbellmm:random64x16:b8:n5:col",
             "sbsrmm:skewed2048x16:b2:n1:col",
+            "dzbsrmm:stencil3:b2:n3:row:batch=2:conj",
+            "cbsrmm:stencil3:b2:n3:col:batch=2:blocks=col:conj",
+            "hbellmm:stencil3:b4:n8:row",
         ] {
             let error = bench.run(case)?[0].error.context("the result is checked")?;
             assert!(0.0 < error && error < 10.0, "{case}: {error}");

@@ -311,9 +311,9 @@ impl<T: Vendor> Problem<T, T, T> {
     }
 }
 
-/// Runs a case whose operation is these `types` and then `bsrmm` or `bellmm`.
-pub fn run(bench: &Bench, case: Case<'_>, types: &str) -> Result<Measurement> {
-    match types {
+/// Runs a case whose operation is the letters of its types and then `bsrmm` or `bellmm`.
+pub fn run(bench: &Bench, case: Case<'_>) -> Result<Measurement> {
+    match case.operation.trim_end_matches("bsrmm").trim_end_matches("bellmm") {
         "s" => measure::<f32, f32>(bench, case, Some(Problem::vendor_calls)),
         "d" => measure::<f64, f64>(bench, case, Some(Problem::vendor_calls)),
         "c" => measure::<Complex32, Complex32>(bench, case, Some(Problem::vendor_calls)),
@@ -343,6 +343,8 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
     };
     let (options, alone, conjugate) = (case.options()?, case.flag("alone"), case.flag("conj"));
     ensure!(options.placement.batching != Batching::List, "sparse cases take no `list`");
+    // TUNE
+    for name in ["ef","tb","tw","rp","wide","lanes","split","ahead","x"] { unsafe { match case.value::<String>(name)? { Some(v) => std::env::set_var(name, v), None => std::env::remove_var(name) } } }
     case.finish()?;
 
     let problem = Problem::<A, B, A::Sum>::new(device, Blocks::named(matrix, block)?, n, storage, options)?;

@@ -91,7 +91,7 @@ pub mod sparse_product {
             }
 
             let mut sums: [[S; COLS]; ROWS] = if IS_TENSOR {
-                tensor_sum::<A, B, S, ROWS, RUNS>(self, task, left)
+                tensor_sum::<A, B, S, ROWS, COLS>(self, task, left)
             } else {
                 // Lanes beyond the last column read the first, and store nothing.
                 let col = if col_of(0) < plan.cols { col_of(0) } else { 0 };

@@ -113,7 +113,7 @@ pub mod stage {
             let policy: u64 = if evict_first {
                 ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80)
             } else {
-                ptx!("createpolicy.fractional.L2::evict_unchanged.b64 {out};", pure, sm_80)
+                ptx!("createpolicy.fractional.L2::evict_normal.b64 {out};", pure, sm_80)
             };
             let mut offset = self.seat * WIDEST as u32;
             #[unroll(never)]

@@ -100,11 +100,12 @@ pub mod tensor_sums {
     /// # Safety
     /// The whole warp calls this with the same valid arguments.
     #[unchecked]
-    pub unsafe fn tensor_sum<A, B, S, const ROWS: usize, const RUNS: usize>(
+    pub unsafe fn tensor_sum<A, B, S, const ROWS: usize, const COLS: usize>(
         operands: Operands<A, B>,
         task: Task,
         first_col: usize,
-    ) -> [[S; 2 * RUNS]; ROWS] {
+    ) -> [[S; COLS]; ROWS] {
+        const RUNS: usize = COLS / 2;
         const PARTS: usize = size_of::<S>() / size_of::<S::Part>();
         const DEPTH: usize = if ROWS > 1 && size_of::<S>() < WIDEST { 4 } else { 2 };
         // The orders in which lanes load their fragments of B. Putting those back takes selections,

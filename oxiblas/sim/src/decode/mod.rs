@@ -112,6 +112,7 @@ fn computation(d: &mut Decoder) -> Decoded<Compute> {
         "mov" => moves::mov(d),
         "cvta" => moves::generic_address(d),
         "mapa" => moves::address_in_cluster(d),
+        "createpolicy" => moves::cache_policy(d),
         "selp" => moves::select(d),
         "cvt" => convert::convert(d),
         "setp" => compare::set_predicate(d),

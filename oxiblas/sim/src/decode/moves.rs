@@ -86,6 +86,16 @@ pub fn address_in_cluster(d: &mut Decoder) -> Decoded<Compute> {
     })
 }
 
+/// `createpolicy.fractional`, whose result is only ever a hint.
+pub fn cache_policy(d: &mut Decoder) -> Decoded<Compute> {
+    d.require_sm(80)?;
+    d.required(&["fractional"])?;
+    d.required(&["L2::evict_first", "L2::evict_normal", "L2::evict_last"])?;
+    d.required(&["b64"])?;
+    let dest = d.dest(Type::B64)?;
+    Ok(Box::new(move |registers, mask| registers.fill(dest, 0, mask)))
+}
+
 /// `selp`
 pub fn select(d: &mut Decoder) -> Decoded<Compute> {
     let ty = d.ty()?;
