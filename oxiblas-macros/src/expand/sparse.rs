@@ -62,7 +62,8 @@ pub fn expand(
             let #pattern = epilogue;
             let operands = task::Operands { pattern: structure, values, b, plan };
             const SPARSE_ROWS: usize = tile::rows_for(SPARSE_BLOCK, SPARSE_READING);
-            operands.multiply::<#product, #output, SPARSE_ROWS, SPARSE_READING>(true, c, partials, |entry| #call);
+            let sparse_sums = operands.multiply::<#product, SPARSE_ROWS, SPARSE_READING>(true, partials);
+            operands.finish::<#product, #output, SPARSE_ROWS, SPARSE_READING>(sparse_sums, c, false, |entry| #call);
         }
     };
     wrapper.attrs = epilogue.attrs.clone();

@@ -11,6 +11,19 @@ const WARP: usize = 32;
 const BUSY_THREADS: usize = 512;
 /// A copy of B pays if the product reads each of its rows about this often.
 const READS_TO_PACK: usize = 6;
+const MOST_LINKS: usize = i32::MAX as usize;
+
+pub(super) fn patched(kernel: &'static crate::kernel::Kernel) -> &'static crate::kernel::Kernel { // TUNE
+    static CACHE: std::sync::Mutex<Vec<(&str, usize, &'static crate::kernel::Kernel)>> = std::sync::Mutex::new(Vec::new());
+    let x = tune("x", 0);
+    if x == 0 { return kernel; }
+    let mut cache = CACHE.lock().unwrap();
+    if let Some(hit) = cache.iter().find(|e| e.0 == kernel.name && e.1 == x) { return hit.2; }
+    let ptx: String = kernel.ptx.lines().map(|l| if l.contains(".minnctapersm") { format!(".minnctapersm {x}\n") } else { format!("{l}\n") }).collect();
+    let new = &*Box::leak(Box::new(crate::kernel::Kernel { ptx: ptx.leak(), ..*kernel }));
+    cache.push((kernel.name, x, new));
+    new
+}
 
 fn tune(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
@@ -21,6 +34,7 @@ fn tune(name: &str, default: usize) -> usize {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Choice {
     pub reading: Reading,
+    pub rows: usize,
     /// The threads side by side.
     lanes: usize,
     /// The lanes that a row's cells are dealt to.
@@ -43,7 +57,7 @@ fn split_of(structure: &Structure, side: usize, lanes: usize, tasks: usize) -> u
     // Adding up the parts takes time, but so does every load that a lane waits for.
     let least = match side {
         _ if pattern.piece_places > 0 => WARP,
-        ..=3 if lanes > 2 => 16,
+        ..=3 if lanes > 8 => 16,
         _ => 8,
     };
     let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
@@ -54,30 +68,31 @@ fn split_of(structure: &Structure, side: usize, lanes: usize, tasks: usize) -> u
 }
 
 /// As many cells as fit in each row's share of a warp's stage.
-fn staging<A: Pod>(a: SparseRef<'_, A>, side: usize, lanes: usize, split: usize) -> Staging {
+fn staging<A: Pod, B: Pod>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>, side: usize, lanes: usize, split: usize) -> Staging {
     let pitch = tile::cell_pitch(side, size_of::<A>());
     let room = tile::stage_bytes(side, size_of::<A>()) / (WARP / (lanes * split));
     // A copy may start before its first cell.
-    let needed = |cells: usize| {
-        (8 * cells).next_multiple_of(WIDEST) + (cells * pitch).next_multiple_of(WIDEST)
-            + if pitch.is_multiple_of(WIDEST) { 0 } else { WIDEST }
-    };
-    let mut cells = (room / (pitch + 8)).min(tile::cells_per_lane(side) * lanes * split);
+    let slack = WIDEST - (1 << (pitch | WIDEST).trailing_zeros());
+    let needed = |cells: usize| (4 * cells).next_multiple_of(WIDEST) + (cells * pitch + slack).next_multiple_of(WIDEST);
+    let copied = tile::stage_turns(side, size_of::<A>()) * lanes * split * WIDEST;
+    let mut cells = (copied - slack) / (side * side * size_of::<A>());
     while needed(cells) > room || cells > split && !cells.is_multiple_of(split) {
         cells -= 1;
     }
     // Rows lie in the banks as if each went on where the cells that the last one reads together end.
     let skew = (split * pitch).next_multiple_of(WIDEST);
     let skewed = needed(cells) + skew.wrapping_sub(needed(cells)) % LINE;
-    let starts = [a.values.address() as usize, a.value_stride.wrapping_mul(size_of::<A>())];
-    let structure = a.structure;
+    let pattern = a.structure.pattern();
+    let (link_rows, links) = match pattern.block == side {
+        true => (side, b.rows() / side),
+        false => (1, b.rows().saturating_sub(side - 1)),
+    };
+    let link_bytes = u32::try_from((b.row_stride() as usize).saturating_mul(link_rows * size_of::<B>()));
     Staging {
         cells: cells as u32,
         units: (if skewed <= room { skewed } else { needed(cells) } / WIDEST) as u32,
-        contiguous: structure.shape().block == side
-            && (structure.format() == Format::Bsr(Layout::RowMajor) || side == 1 && structure.format() == Format::Bsr(Layout::ColMajor))
-            && starts.iter().all(|start| start.is_multiple_of(WIDEST)),
-        evict_first: tune("ef", 1) == 1,
+        link_bytes: link_bytes.unwrap_or(0),
+        whole_links: link_bytes.map_or(0, |_| links.min(MOST_LINKS) as u32),
     }
 }
 
@@ -100,7 +115,7 @@ impl Choice {
             // The warps of a block of threads share A through the cache.
             let tiles = cols.div_ceil(8 * reading.runs());
             let warps = 1 << (tiles | THREADS / WARP).trailing_zeros();
-            return Self { reading, lanes: warps * WARP, split: 1, packing: None };
+            return Self { reading, rows: tune("tr", tile::rows_for(pattern.block, reading)), lanes: warps * WARP, split: 1, packing: None };
         }
 
         let side = tile::rows_for(pattern.block, Reading::Single);
@@ -120,7 +135,8 @@ impl Choice {
         let tasks = (pattern.block_rows * pattern.block.div_ceil(side)).saturating_mul(batches);
         Self {
             reading,
-            lanes,
+ rows: side,
+           lanes,
             split: tune("split", split_of(structure, side, lanes, tasks)),
             packing: packs.then(|| cols.next_multiple_of(run)),
         }
@@ -137,25 +153,39 @@ impl Choice {
     }
 
     /// The plan of a launch over the whole of `c`.
-    pub fn plan<A: Pod, S, O: Pod>(self, a: SparseRef<'_, A>, c: &MatrixMut<'_, O>) -> Plan {
+    pub fn plan<A: Pod, B: Pod, S, O: Pod>(self, a: SparseRef<'_, A>, b: MatrixRef<'_, B>, c: &MatrixMut<'_, O>) -> Plan {
         let Self { reading, lanes, split, .. } = self;
         let block = a.structure.shape().block;
-        let rows = tile::rows_for(block, reading);
+        let (rows, pattern) = (self.rows, a.structure.pattern());
+        let is_bsr = matches!(a.structure.format(), Format::Bsr(_));
+        let is_wide = !pattern.columns.wide.is_empty();
+        let starts = [a.values.address() as usize, a.value_stride.wrapping_mul(size_of::<A>())];
+        let is_aligned = starts.iter().all(|start| start.is_multiple_of(WIDEST));
         let run = reading.run(size_of::<S>());
+        // A wide index may be padding, or a far column, by its high word alone.
+        let has_high_words = is_wide && (!is_bsr || b.rows() / block >= MOST_LINKS);
+        let flags = [
+            (Plan::CONJUGATE, a.conjugated),
+            (Plan::OPPOSITE, a.conjugated != b.is_conjugated()),
+            (Plan::CONTIGUOUS, block == rows && is_bsr && (pattern.addressing.right == 1) && is_aligned),
+            (Plan::INDICES_LINK, block == rows && !has_high_words),
+            (Plan::STORES_RUNS, has_runs::<O>(c.as_ref().address(), c.shape(), run)),
+            (Plan::SIMPLE_PATTERN, !is_wide && pattern.offsets.wide.is_empty() && pattern.piece_places == 0),
+        ];
+        let strip_bytes = block * block.min(rows * reading.lanes_down()) * size_of::<A>();
         Plan {
             first_row: 0,
             first_col: 0,
-            cols: c.cols(),
+            cols: 0,
             first_batch: 0,
             strips: Divisor::new(block.div_ceil(rows * reading.lanes_down()) as u32),
             lane_shift: lanes.ilog2(),
-            split_shift: split.ilog2(),
+            split: split as u32,
+ task_shift: (lanes * split).ilog2(),
             value_stride: a.value_stride,
-            staging: staging(a, rows, lanes.min(WARP), split),
-            ahead: tune("ahead", 32usize.div_ceil(block)) as u32,
-            conjugate_a: a.conjugated,
-            stores_runs: has_runs::<O>(c.as_ref().address(), c.shape(), run),
-            of_pieces: false,
+            staging: if reading.is_tensor() { Staging { cells: 0, units: tune("ord", 3) as u32, link_bytes: 0, whole_links: 0 } } else { staging(a, b, rows, lanes, split) },
+            ahead: tune("ahead", (2048 / strip_bytes).clamp(1, 2)) as u32,
+            flags: flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum(),
         }
     }
 }

@@ -8,6 +8,9 @@ pub enum SparseError {
     /// Blocks have at least one row, and fewer than 2²⁴.
     #[error("the block dimension is {block}, but must be from 1 to 2^24 - 1")]
     Block { block: usize },
+    /// A row of Blocked-ELL has fewer than 2³¹ entries, padding included.
+    #[error("a row has {width} slots of {block} entries, but must have fewer than 2^31 entries")]
+    Width { width: usize, block: usize },
     /// An array is too short for the structure.
     #[error("the {array} have {len} elements, but the structure needs {needed}")]
     TooShort {

@@ -18,11 +18,15 @@ mod scaled {
         partials: &mut [S],
         [alpha, beta]: [Scalar<S>; 2],
     ) {
+        let has_terms = |alpha: S| alpha != S::ZERO && operands.b.rows() > 0;
+        let sums = operands.multiply::<S, ROWS, READING>(has_terms(alpha.get()), partials);
+        // Read only now, since registers are scarce in the loop.
         let (alpha, beta) = (alpha.get(), beta.get());
-        let has_terms = alpha != S::ZERO && operands.b.rows() > 0;
-        operands.multiply::<S, S, ROWS, READING>(has_terms, c, partials, |entry| {
-            scale_and_add(entry, has_terms, alpha, beta)
-        });
+        if operands.has_simple_output() & has_terms(alpha) & (beta == S::ZERO) {
+            operands.finish(sums, c, true, |entry| scale_and_add(entry, true, alpha, S::ZERO));
+        } else {
+            operands.finish(sums, c, false, |entry| scale_and_add(entry, has_terms(alpha), alpha, beta));
+        }
     }
 }
 

@@ -26,22 +26,29 @@ pub mod pattern {
 
     #[device_only]
     impl<'a> Indices<'a> {
+        /// The bytes of an index.
+        pub fn bytes(self) -> usize {
+            if self.wide.is_empty() { 4 } else { 8 }
+        }
+
+        pub fn address(self, batch: usize, position: usize) -> usize {
+            let position = batch * self.batch_stride + position;
+            if self.wide.is_empty() {
+                self.narrow.as_ptr() as usize + 4 * position
+            } else {
+                self.wide.as_ptr() as usize + 8 * position
+            }
+        }
+
         /// Starts loading an index.
         ///
         /// # Safety
-        /// It exists.
-        pub unsafe fn fetch(self, batch: usize, position: usize) -> Index {
-            let is_wide = !self.wide.is_empty();
-            let (start, bytes) = if is_wide {
-                (self.wide.as_ptr() as usize, 8)
-            } else {
-                (self.narrow.as_ptr() as usize, 4)
-            };
-            let address = start + (batch * self.batch_stride + position) * bytes;
+        /// One is at `address`.
+        pub unsafe fn fetch(self, address: usize) -> Index {
             let words = (address as *const i32).read_only();
             Index {
                 low: *words,
-                high: if is_wide { *words.add(1) } else { 0 },
+                high: if self.wide.is_empty() { 0 } else { *words.add(1) },
             }
         }
 
@@ -52,9 +59,12 @@ pub mod pattern {
             transmute::<[i32; 2], i64>([index.low, high.max(-2)]) - self.base
         }
 
-        /// Both at once.
+        /// The value at a position.
+        ///
+        /// # Safety
+        /// It exists.
         pub unsafe fn get(self, batch: usize, position: usize) -> i64 {
-            self.value(self.fetch(batch, position))
+            self.value(self.fetch(self.address(batch, position)))
         }
     }
 
@@ -131,13 +141,35 @@ pub mod pattern {
             self.addressing.index.row != 0
         }
 
+        /// The same pattern, for one that has 32-bit indices and no pieces. The compiler then knows.
+        #[unchecked]
+        pub unsafe fn simple(self) -> Self {
+            let narrow = |indices: Indices| Indices { wide: &indices.wide[..0], ..indices };
+            Self {
+                offsets: narrow(self.offsets),
+                columns: narrow(self.columns),
+                piece_places: 0,
+                ..self
+            }
+        }
+
+        /// The pieces of a row of `slots`.
+        pub fn pieces_in(self, slots: usize) -> usize {
+            if self.piece_places == 0 { 0 } else { pieces_of(slots, self.piece_shift) }
+        }
+
         /// The first slot of a block row, and the one after its last.
+        #[unchecked]
         pub unsafe fn slots(self, batch: usize, row: usize) -> (usize, usize) {
+            let Indices { narrow, wide, base, batch_stride } = self.offsets;
+            let (at, base) = (batch * batch_stride + row, base as usize);
             if self.is_ell() {
                 (0, self.width)
+            } else if wide.is_empty() {
+                let [first, end] = *(narrow.as_ptr().add(at) as *const [u32; 2]);
+                ((first - base as u32) as usize, (end - base as u32) as usize)
             } else {
-                let [first, end] = [row, row + 1].map(|row| self.offsets.fetch(batch, row));
-                (self.offsets.value(first) as usize, self.offsets.value(end) as usize)
+                (wide[at] as usize - base, wide[at + 1] as usize - base)
             }
         }
     }

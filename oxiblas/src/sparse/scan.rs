@@ -124,11 +124,11 @@ pub unsafe fn scan_blocks<'a, P, const PARTS: usize>(
                     item / order % order,
                     item % order,
                 );
-                let index = addressing.index.at(row, slot);
-                if columns.stored(batch, index) < columns.base {
+                let col = columns.get(batch, addressing.index.at(row, slot));
+                if col < 0 {
                     continue;
                 }
-                let col = columns.get(batch, index);
+                let col = col as usize;
                 let at = [row * order + r, col * order + c, batch];
                 if marks.is_empty() && at[0] < rows && at[1] < cols {
                     let value = values[batch * value_step + addressing.entry(row, slot, r, c)];

@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::dispatch::Choice;
 use super::pack::Packed;
-use super::tile::{self, Plan, Reading, THREADS};
+use super::tile::{Plan, Reading, THREADS};
 use super::{Multiplies, SparseEpilogue, SparseRef, scan};
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
@@ -126,7 +126,7 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
     /// The sums of the pieces of long rows, for each column. They are kept in whole tiles.
     fn column_partials(&self, choice: Choice) -> usize {
         let (pattern, reading) = (self.a.structure.pattern(), choice.reading);
-        let height = tile::rows_for(pattern.block, reading) * reading.lanes_down();
+        let height = choice.rows * reading.lanes_down();
         pattern.piece_places * pattern.block.next_multiple_of(height)
     }
 
@@ -162,8 +162,9 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
             None => self.b,
         };
         let b = b.broadcast(c.batches())?;
-        let kernel = find(tile::rows_for(pattern.block, choice.reading), choice.reading)?;
-        let (plan, span) = (choice.plan::<A, A::Sum, O>(self.a, &c), choice.span::<A::Sum>());
+        let kernel = find(choice.rows, choice.reading)?;
+        let kernel = super::dispatch::patched(kernel); // TUNE
+        let (plan, span) = (choice.plan::<A, B, A::Sum, O>(self.a, b, &c), choice.span::<A::Sum>());
 
         // The limits of the grid and of the workspace only cut the output into panels: the bits stay.
         let column_partials = self.column_partials(choice);
@@ -192,7 +193,9 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
                     launch.arg(&pattern);
                     launch.arg(&self.a.values);
                     launch.arg(&b);
-                    launch.arg(&Plan { first_row, ..plan });
+                    let from_origin = [first_row, plan.first_col, plan.first_batch, batches] == [0, 0, 0, 1];
+                    let flags = plan.flags | if from_origin { Plan::FROM_ORIGIN } else { 0 };
+                    launch.arg(&Plan { first_row, flags, ..plan });
                     launch.arg(&c);
                     match &mut partials {
                         Some(partials) => launch.arg(&partials.as_slice_mut()),
@@ -200,17 +203,17 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
                     }
                     launch.arg(epilogue_arguments);
                     let tiles = most_rows.min(block_rows - first_row) * strips;
-                    let threads = tiles << (plan.lane_shift + plan.split_shift);
+                    let threads = tiles << plan.task_shift;
                     // SAFETY: the structure is valid, the shapes agree, and the partials fit the panel.
                     unsafe {
-                        launch.submit(Grid::covering([threads, plan.cols.div_ceil(span), batches]))
+                        launch.submit(Grid::covering([threads, (plan.cols as usize).div_ceil(span), batches]))
                     }
                 })
         };
         for first_batch in (0..c.batches()).step_by(panel_batches) {
             let batches = panel_batches.min(c.batches() - first_batch);
             for first_col in (0..c.cols()).step_by(panel_cols) {
-                let cols = panel_cols.min(c.cols() - first_col);
+                let cols = panel_cols.min(c.cols() - first_col) as u32;
                 let plan = Plan {
                     first_col,
                     cols,
@@ -219,7 +222,7 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
                 };
                 run(
                     Plan {
-                        of_pieces: true,
+                        flags: plan.flags | Plan::OF_PIECES,
                         ..plan
                     },
                     batches,

@@ -6,31 +6,14 @@ use super::{pattern, task, tile};
 /// and the copies ask the L2 cache for whole lines, where lanes would ask for a sector at a time.
 #[crate::gpu_module(device_only, uses(pattern, task, tile))]
 pub mod stage {
-    /// Where the cell's rows of B start, in bytes. It is negative if fewer than all of them count.
-    pub struct Link(i64);
-
-    impl Link {
-        const DEPTH_SHIFT: u32 = 60;
-
-        pub fn is_whole(self) -> bool {
-            self.0 >= 0
-        }
-
-        /// Of a whole cell.
-        pub fn offset(self) -> usize {
-            self.0 as usize
-        }
-
-        /// The offset and the columns that count, of any other. Padding has none.
-        pub fn remnant(self) -> (usize, u32) {
-            let offset = self.0 & (1 << Self::DEPTH_SHIFT) - 1;
-            (offset as usize, (self.0 >> Self::DEPTH_SHIFT) as u32 & 3)
-        }
-    }
+    /// The link of a cell that has none, since it is cut short or too far into B.
+    const UNLINKED: u32 = i32::MAX as u32;
+    /// A link of padding.
+    const PADDING: u32 = u32::MAX;
 
     /// The room of the lanes that share a task: `lanes` neighbours, of which this is number `seat`.
     pub struct Stage<A, const SIDE: usize> {
-        links: *mut Link,
+        links: *mut u32,
         values: *mut u8,
         seat: u32,
         lanes: u32,
@@ -40,126 +23,129 @@ pub mod stage {
         const BYTES: usize = SIDE * SIDE * size_of::<A>();
         const PITCH: usize = cell_pitch(SIDE, size_of::<A>());
 
+        const TURNS: usize = stage_turns(SIDE, size_of::<A>());
+
         pub unsafe fn new(plan: Plan) -> Self {
             const UNITS: usize = stage_bytes(SIDE, size_of::<A>()) / WIDEST;
             let memory: &mut [[u8; WIDEST]; THREADS / warp::SIZE * UNITS] = shared::alloc();
-            let (shift, lane) = (plan.lane_shift + plan.split_shift, warp::lane() as u32);
+            let (shift, lane) = (plan.task_shift, warp::lane() as u32);
             let first = warp::index() as u32 * UNITS as u32 + (lane >> shift) * plan.staging.units;
             let start = (&mut memory[0] as *mut [u8; WIDEST]).add(first as usize);
             Self {
-                links: start as *mut Link,
-                values: start.add(plan.staging.cells.div_ceil(2) as usize) as *mut u8,
+                links: start as *mut u32,
+                values: start.add((plan.staging.cells + 3 >> 2) as usize) as *mut u8,
                 seat: lane & (1 << shift) - 1,
                 lanes: 1 << shift,
             }
         }
 
         /// The cells across a block.
-        pub fn across(plan: Plan) -> usize {
-            if SIDE <= 2 { 1 } else { plan.strips.value as usize }
+        pub fn across(plan: Plan) -> u32 {
+            if SIDE <= 2 { 1 } else { plan.strips.value }
         }
 
         /// The slot of a cell, and the cell's first column in that block.
-        fn locate(plan: Plan, cell: usize) -> (usize, u32) {
+        pub fn locate(plan: Plan, cell: u32) -> (u32, u32) {
             let (slot, rest) = if SIDE <= 2 { (cell, 0) } else { plan.strips.divide(cell) };
             (slot, rest * SIDE as u32)
         }
 
         /// Fetches `count` cells of the task from `first` on, and gives the stage to read them from.
-        /// A barrier of the warp comes before and after.
-        pub unsafe fn fill<B>(self, operands: Operands<A, B>, task: Task, first: usize, count: u32) -> Self {
-            const EACH: usize = cells_per_lane(SIDE);
-            let cell_of = |turn: usize| self.seat + turn as u32 * self.lanes;
-            let mut indices: [Index; EACH];
-            let mut columns: [u32; EACH];
-            for turn in 0..EACH {
-                if cell_of(turn) < count {
-                    let (slot, k) = Self::locate(operands.plan, first + cell_of(turn) as usize);
-                    (indices[turn], columns[turn]) = (operands.index(task, slot), k);
-                }
-            }
+        ///
+        /// # Safety
+        /// The task has them, they fit, and a barrier of the warp comes before and after.
+        pub unsafe fn fill<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32) -> Self {
+            const ALIGN: usize = 1 << (Self::BYTES | WIDEST).trailing_zeros();
             let mut skipped = 0;
-            if operands.plan.staging.contiguous {
+            if operands.plan.has(Plan::CONTIGUOUS) {
                 // The copy starts at an aligned address, which may be in the cell before.
-                skipped = (first * Self::BYTES % WIDEST) as u32;
-                let start = operands.matrix(task) as usize + first * Self::BYTES - skipped as usize;
+                let start = task.values + first as usize * Self::BYTES;
+                skipped = start as u32 & (WIDEST - ALIGN) as u32;
                 let bytes = if count > 0 { skipped + count * Self::BYTES as u32 } else { 0 };
-                self.copy_bytes(start, bytes, operands.plan.staging.evict_first);
+                self.copy_bytes(start - skipped as usize, bytes);
             } else {
                 self.copy_entries(operands, task, first, count);
             }
+            self.copy_links(operands, task, first, count);
             copy::commit();
-
-            let b_down = operands.b.row_stride() as usize * size_of::<B>();
-            for turn in 0..EACH {
-                if cell_of(turn) < count {
-                    let (inner, depth) = operands.inner(indices[turn], columns[turn], SIDE as u32);
-                    let mut link = (inner * b_down) as i64;
-                    if depth < SIDE as u32 {
-                        link = link & (1 << Link::DEPTH_SHIFT) - 1 | ((8 + depth) as i64) << Link::DEPTH_SHIFT;
-                    }
-                    *self.links.add(cell_of(turn) as usize) = Link(link);
-                }
-            }
             copy::wait::<0>();
-            const ALIGN: usize = 1 << (Self::BYTES | WIDEST).trailing_zeros();
             Self {
                 values: self.values.add((skipped / ALIGN as u32) as usize * ALIGN),
                 ..self
             }
         }
 
-        unsafe fn copy_bytes(self, start: usize, bytes: u32, evict_first: bool) {
-            let policy: u64 = if evict_first {
-                ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80)
-            } else {
-                ptx!("createpolicy.fractional.L2::evict_normal.b64 {out};", pure, sm_80)
-            };
-            let mut offset = self.seat * WIDEST as u32;
-            #[unroll(never)]
-            while offset < bytes {
+        unsafe fn copy_bytes(self, start: usize, bytes: u32) {
+            // A is read once, and so leaves the L2 cache to B and the indices.
+            let policy: u64 = ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80);
+            let (mut offset, step) = (self.seat * WIDEST as u32, self.lanes * WIDEST as u32);
+            let mut from = start + offset as usize;
+            for _ in 0..Self::TURNS {
                 let padding = offset / Self::BYTES as u32 * (Self::PITCH - Self::BYTES) as u32;
-                let (to, from) = (self.values.add((offset + padding) as usize), start + offset as usize);
-                if Self::BYTES % WIDEST == 0 {
-                    ptx!("cp.async.cg.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};", sm_80);
-                } else {
-                    let size = (bytes - offset).min(WIDEST as u32);
-                    ptx!("cp.async.cg.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {size}, {policy};", sm_80);
-                }
-                offset += self.lanes * WIDEST as u32;
+                let to = self.values.add((offset + padding) as usize);
+                let exists = offset < bytes;
+                let size = if Self::BYTES % WIDEST == 0 { WIDEST as u32 } else { (bytes - offset).min(WIDEST as u32) };
+                ptx!("@{exists} cp.async.cg.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {size}, {policy};", sm_80);
+                (offset, from) = (offset + step, from + step as usize);
             }
         }
 
         /// For any storage. A lane takes a column of a cell at a time.
-        unsafe fn copy_entries<B>(self, operands: Operands<A, B>, task: Task, first: usize, count: u32) {
-            let Pattern { addressing, block, .. } = operands.pattern;
-            let strip = operands.matrix(task).add(addressing.entry(task.row, 0, task.top as usize, 0));
+        unsafe fn copy_entries<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32) {
+            const SIZE: usize = size_of::<A>();
+            let (down, block) = (operands.pattern.addressing.down, operands.pattern.block as u32);
             let mut column = self.seat;
             #[unroll(never)]
             while column < count * SIDE as u32 {
                 let (cell, c) = (column / SIDE as u32, column % SIDE as u32);
-                let (slot, k) = Self::locate(operands.plan, first + cell as usize);
+                let (slot, k) = Self::locate(operands.plan, first + cell);
                 // Rows and columns beyond the block repeat its last one, and are never used.
-                let k = (k + c).min(block as u32 - 1) as usize;
-                let mut from = strip.add(slot * addressing.value.slot + k * addressing.right);
+                let mut from = task.values + operands.value_offset(slot, (k + c).min(block - 1));
                 let to = (self.values.add(cell as usize * Self::PITCH) as *mut A).add(c as usize);
                 for r in 0..SIDE {
-                    const SIZE: usize = size_of::<A>();
                     let to = to.add(r * SIDE);
                     if SIZE == 2 {
-                        *to = *from;
+                        *to = load::<A, 1>(from)[0];
                     } else {
-                        ptx!("cp.async.ca.shared.global.L2::128B {to:shared}, {from:global}, {SIZE};", sm_80);
+                        ptx!("cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], {SIZE};", sm_80);
                     }
-                    if SIDE <= 2 || task.top + (r as u32) + 1 < block as u32 {
-                        from = from.add(addressing.down);
+                    if SIDE <= 2 || task.top + (r as u32) + 1 < block {
+                        from += down * SIZE;
                     }
                 }
                 column += self.lanes;
             }
         }
 
-        pub unsafe fn link(self, cell: u32) -> Link {
+        unsafe fn copy_links<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32) {
+            let Operands { pattern, plan, .. } = operands;
+            let mut cell = self.seat;
+            if plan.has(Plan::INDICES_LINK) {
+                #[unroll(never)]
+                while cell < count {
+                    let from = operands.index_address(task, first + cell) as *const u32;
+                    let to = self.links.add(cell as usize);
+                    ptx!("cp.async.ca.shared.global {to:shared}, {from:global}, 4;", sm_80);
+                    cell += self.lanes;
+                }
+            } else {
+                #[unroll(never)]
+                while cell < count {
+                    let (slot, k) = Self::locate(plan, first + cell);
+                    let column = pattern.columns.value(operands.index(task, slot));
+                    // Links count blocks, or rows of B where a block has several cells.
+                    let scale = if Self::across(plan) == 1 { 1 } else { pattern.block as u32 };
+                    let link = (column as usize * scale as usize + k as usize).min(UNLINKED as usize);
+                    let is_short = k + SIDE as u32 > pattern.block as u32;
+                    let link = if column < 0 { PADDING } else if is_short { UNLINKED } else { link as u32 };
+                    *self.links.add(cell as usize) = link + pattern.columns.base as u32;
+                    cell += self.lanes;
+                }
+            }
+        }
+
+        /// A cell's link plus the index base.
+        pub unsafe fn link(self, cell: u32) -> u32 {
             *self.links.add(cell as usize)
         }
 

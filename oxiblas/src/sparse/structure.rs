@@ -58,6 +58,10 @@ impl Description {
         };
         let batching = (self.batches, self.columns.batch_stride);
         SparseError::check_len("columns", self.columns.len(), slots, batching)?;
+        let (width, block) = (self.width, self.shape.block);
+        if slots > 0 && width.saturating_mul(block) > i32::MAX as usize {
+            return Err(SparseError::Width { width, block }.into());
+        }
         let slots = if self.batches == 0 { 0 } else { slots as usize };
         let structure = Structure {
             pieces: Pieces::of(self.columns.device(), &rows, slots)?,

@@ -1,7 +1,7 @@
-use super::{pattern, tile};
+use super::{pattern, terms, tile};
 
 /// What the two ways to sum have in common.
-#[crate::gpu_module(device_only, uses(pattern, tile))]
+#[crate::gpu_module(device_only, uses(pattern, terms, tile))]
 pub mod task {
     /// The operands, as the host has validated them.
     pub struct Operands<'a, A, B> {
@@ -13,30 +13,47 @@ pub mod task {
 
     /// A strip of a block row, over some of its slots.
     pub struct Task {
-        pub batch: usize,
-        /// Not used for BSR, and so of no meaning for a piece.
-        pub row: usize,
+        /// The address of the first slot's index.
+        pub index: usize,
+        /// The address of the strip's first value in that slot.
+        pub values: usize,
+        /// The slots, which have fewer than 2³¹ columns together.
+        pub slots: u32,
         /// The first row of the strip in its block.
         pub top: u32,
-        pub first: usize,
-        pub end: usize,
+        /// The address of the first column that the plan takes of B.
+        pub b: usize,
     }
 
     impl<'a, A, B> Operands<'a, A, B> {
-        /// Whether just one of A and B is conjugated. B is then conjugated in the sums.
-        pub fn is_opposite(self) -> bool {
-            self.plan.conjugate_a != self.b.is_conjugated()
+        /// The address of the index in a slot of a task.
+        pub fn index_address(self, task: Task, slot: u32) -> usize {
+            let step = self.pattern.addressing.index.slot * self.pattern.columns.bytes();
+            task.index + slot as usize * step
         }
 
-        /// The first value of a task's matrix.
-        pub unsafe fn matrix(self, task: Task) -> *const A {
-            self.values.as_ptr().add(task.batch * self.plan.value_stride)
+        /// Starts loading that index.
+        ///
+        /// # Safety
+        /// The task has the slot.
+        pub unsafe fn index(self, task: Task, slot: u32) -> Index {
+            self.pattern.columns.fetch(self.index_address(task, slot))
         }
 
-        /// The index in a slot of a task's row.
-        pub unsafe fn index(self, task: Task, slot: usize) -> Index {
-            let position = self.pattern.addressing.index.at(task.row, slot);
-            self.pattern.columns.fetch(task.batch, position)
+        /// The bytes from the first value of a strip to the one in column `k` of a later `slot`.
+        pub fn value_offset(self, slot: u32, k: u32) -> usize {
+            let Addressing { value, right, .. } = self.pattern.addressing;
+            slot as usize * (value.slot * size_of::<A>()) + k as usize * (right * size_of::<A>())
+        }
+
+        /// The bytes from a row of B to the next.
+        pub fn b_down(self) -> usize {
+            self.b.row_stride() as usize * size_of::<B>()
+        }
+
+        /// The bytes from a column of B to the next.
+        pub fn b_right(self) -> usize {
+            self.b.col_stride() as usize * size_of::<B>()
         }
 
         /// The row of B that meets column `k` of the block with this index, and how many of the
@@ -56,7 +73,16 @@ pub mod task {
     /// An address that was computed in bytes hides that from the compiler.
     pub unsafe fn load<T, const N: usize>(address: usize) -> [T; N] {
         const BYTES: usize = N * size_of::<T>();
+        const PARTS: usize = BYTES / size_of::<T::Part>();
         const WORDS: usize = BYTES.div_ceil(4);
+        // Doubles that are put together from words cost ptxas a move, which waits for the load.
+        if size_of::<T::Part>() == 8 {
+            let parts: [T::Part; PARTS] = match PARTS {
+                1 => [ptx!("ld.global.nc.f64 {out}, [{address}];"); PARTS],
+                _ => ptx!("ld.global.nc.v2.f64 {out}, [{address}];"),
+            };
+            return transmute(parts);
+        }
         let words: [u32; WORDS] = match BYTES {
             2 => [ptx!("ld.global.nc.u16 {out}, [{address}];"); WORDS],
             4 => [ptx!("ld.global.nc.b32 {out}, [{address}];"); WORDS],

@@ -7,22 +7,31 @@ use super::{pattern, task, terms, tile};
 /// stretches, which are dealt to the four values of `t`.
 #[crate::gpu_module(device_only, uses(pattern, task, terms, tile))]
 pub mod tensor_sums {
+    /// The fragments whose columns alternate, so that the load of any one asks for whole lines.
+    const fn alternating(runs: usize, bytes: usize) -> usize {
+        runs.min(WIDEST / bytes)
+    }
+
     /// The column of a warp's tile that has position `n` in fragment `run`.
     ///
     /// The four rows of B in a fragment would meet in the same banks of the cache. So lanes load
     /// their fragments in an order that depends on `t`, and this gives each fragment other banks.
-    fn column<B>(run: u32, n: u32) -> u32 {
-        let twist = match size_of::<B>() {
-            16 => 2 * run,
-            8 => run / 2 * 4,
-            _ => 0,
-        };
-        8 * run + (n ^ twist)
+    fn column<B, const RUNS: usize>(run: u32, n: u32) -> u32 {
+        const SET: u32 = alternating(RUNS, size_of::<B>()) as u32;
+        let first = run / SET * SET;
+        8 * first + (n ^ 2 * first) * SET + run % SET
+    }
+
+    /// The fragment that has a lane's sum `j`, and which of the lane's two it is there. Sums `2 * i`
+    /// and `2 * i + 1` are neighbours.
+    const fn source<B, const RUNS: usize>(j: usize) -> (usize, usize) {
+        if alternating(RUNS, size_of::<B>()) == 1 { (j / 2, j % 2) } else { (j / 4 * 2 + j % 2, j / 2 % 2) }
     }
 
     /// The first column of one of a lane's pairs of sums, among those of its block of threads.
-    pub fn tensor_run<B, const RUNS: usize>(plan: Plan, run: usize) -> u32 {
-        left::<RUNS>(plan) + column::<B>(run as u32, 2 * (warp::lane() as u32 % 4))
+    pub fn tensor_run<B, const RUNS: usize>(plan: Plan, pair: usize) -> u32 {
+        let (run, which) = source::<B, RUNS>(2 * pair);
+        left::<RUNS>(plan) + column::<B, RUNS>(run as u32, 2 * (warp::lane() as u32 % 4) + which as u32)
     }
 
     /// The first column of the warp's tile.
@@ -80,21 +89,6 @@ pub mod tensor_sums {
         }
     }
 
-    /// A lane's next stretch of a row.
-    struct Cursor {
-        slot: usize,
-        /// Its first column in the block.
-        k: u32,
-        index: Index,
-    }
-
-    /// Where a stretch starts in A and in B, in bytes, and how many of its terms count.
-    struct Stretch {
-        a: usize,
-        b: usize,
-        depth: u32,
-    }
-
     /// A lane's sums over the task. `first_col` is that of its block of threads, in the plan's part.
     ///
     /// # Safety
@@ -103,86 +97,81 @@ pub mod tensor_sums {
     pub unsafe fn tensor_sum<A, B, S, const ROWS: usize, const COLS: usize>(
         operands: Operands<A, B>,
         task: Task,
-        first_col: usize,
+        first_col: u32,
     ) -> [[S; COLS]; ROWS] {
         const RUNS: usize = COLS / 2;
         const PARTS: usize = size_of::<S>() / size_of::<S::Part>();
-        const DEPTH: usize = if ROWS > 1 && size_of::<S>() < WIDEST { 4 } else { 2 };
-        // The orders in which lanes load their fragments of B. Putting those back takes selections,
-        // and taller tiles have time for some conflicts.
-        const ORDERS: usize = RUNS.min(4 / ROWS);
+        const DEPTH: usize = if ROWS > 1 && RUNS <= 2 && size_of::<S>() < WIDEST { 4 } else { 2 };
         let Operands { pattern, plan, b, .. } = operands;
-        let (addressing, block) = (pattern.addressing, pattern.block as u32);
+        let block = pattern.block as u32;
         let (g, t) = (warp::lane() as u32 / 4, warp::lane() as u32 % 4);
-        let (a_right, b_down) = (addressing.right * size_of::<A>(), b.row_stride() as usize * size_of::<B>());
-        let order = if b.col_stride() == 1 { t % ORDERS as u32 } else { 0 };
+        let (a_right, b_down) = (operands.value_offset(0, 1), operands.b_down());
+        let order = if b.col_stride() == 1 { t % RUNS as u32 & plan.staging.units } else { 0 };
         // Rows and columns beyond the last repeat it, and are never stored.
         let a_rows: [usize; ROWS] = array::from_fn(|r| {
-            let r = (task.top + 8 * r as u32 + g).min(block - 1) as usize;
-            operands.matrix(task).add(addressing.entry(task.row, 0, r, 0)) as usize
+            let r = (8 * r as u32 + g).min(block - 1 - task.top);
+            task.values + r as usize * (pattern.addressing.down * size_of::<A>())
         });
         let b_cols: [usize; RUNS] = array::from_fn(|run| {
-            let col = first_col + (left::<RUNS>(plan) + column::<B>(run as u32 ^ order, g)) as usize;
-            let col = plan.first_col + col.min(plan.cols - 1);
-            b.batch_ptr(task.batch).add(col * b.col_stride() as usize) as usize
+            let col = first_col + left::<RUNS>(plan) + column::<B, RUNS>(run as u32 ^ order, g);
+            task.b + col.min(plan.cols - 1) as usize * operands.b_right()
         });
 
+        // The lane's stretch. Its index is fetched a trip early, since the loads of B wait for it.
+        let (mut slot, mut k) = (0u32, 0u32);
+        let mut index: Index;
         let width = block.next_multiple_of(DEPTH as u32);
-        let mut cursor = Cursor { slot: task.first, k: 0, index: transmute([0i32; 2]) };
         let mut advance = |stretches: u32| {
-            cursor.k += stretches * DEPTH as u32;
+            k += stretches * DEPTH as u32;
             // A block has at least two stretches.
             for _ in 0..2 {
-                if cursor.k >= width {
-                    (cursor.slot, cursor.k) = (cursor.slot + 1, cursor.k - width);
+                if k >= width {
+                    (slot, k) = (slot + 1, k - width);
                 }
             }
-            if cursor.slot < task.end {
-                cursor.index = operands.index(task, cursor.slot);
+            if slot < task.slots {
+                index = operands.index(task, slot);
             }
         };
-        let mut take = || {
-            let Cursor { slot, k, index } = cursor;
+        advance(t);
+
+        let mut sums: [[[[f64; 2]; PARTS]; RUNS]; ROWS];
+        #[unroll(never)]
+        for _ in 0..(task.slots * (width / DEPTH as u32)).div_ceil(4) {
             let (inner, depth) = operands.inner(index, k, DEPTH as u32);
-            let a_slot = addressing.value.slot * size_of::<A>();
-            let a = slot * a_slot + k as usize * a_right;
-            if slot + (plan.ahead as usize) < task.end {
-                for row in a_rows {
-                    let address = row + a + plan.ahead as usize * a_slot;
+            let depth = if slot < task.slots { depth } else { 0 };
+            let (a_offset, b_offset) = (operands.value_offset(slot, k), inner * b_down);
+            let a_starts = a_rows.map(|row| row + a_offset);
+            // Where a term does not count, both factors are 0, so that no NaN comes in.
+            let mut loaded: [([A; ROWS], [B; RUNS]); DEPTH];
+            for step in 0..DEPTH {
+                if (step as u32) < depth {
+                    let b = b_cols.map(|col| load::<B, 1>(col + (b_offset + step * b_down))[0]);
+                    loaded[step] = (a_starts.map(|a| load::<A, 1>(a + step * a_right)[0]), b);
+                }
+            }
+            if slot + plan.ahead < task.slots {
+                for start in a_starts {
+                    let address = start + operands.value_offset(plan.ahead, 0);
                     ptx!("prefetch.global.L2 [{address}];");
                 }
             }
             advance(4);
-            Stretch { a, b: inner * b_down, depth: if slot < task.end { depth } else { 0 } }
-        };
-        // Where a term does not count, both factors are 0, so that no NaN comes in.
-        let fetch = |stretch: Stretch, step: usize| {
-            let mut entries: ([A; ROWS], [B; RUNS]);
-            if (step as u32) < stretch.depth {
-                let (a, b) = (stretch.a + step * a_right, stretch.b + step * b_down);
-                entries = (a_rows.map(|row| load::<A, 1>(row + a)[0]), b_cols.map(|col| load::<B, 1>(col + b)[0]));
-            }
-            entries
-        };
-
-        advance(t);
-        let start = take();
-        let mut loaded: [([A; ROWS], [B; RUNS]); DEPTH] = array::from_fn(|step| fetch(start, step));
-        let mut sums: [[[[f64; 2]; PARTS]; RUNS]; ROWS];
-        #[unroll(never)]
-        for _ in 0..((task.end - task.first) * (width as usize / DEPTH)).div_ceil(4) {
-            let next = take();
             for step in 0..DEPTH {
                 let (a, mut b) = loaded[step];
-                for bit in 0..ORDERS.ilog2() {
+                for bit in 0..RUNS.ilog2() {
                     let swapped = order >> bit & 1 == 1;
                     b = array::from_fn(|run| if swapped { b[run ^ 1 << bit] } else { b[run] });
                 }
                 let (a, b) = (a.map(|a| widened(a)), b.map(|b| widened(b)));
-                loaded[step] = fetch(next, step);
-                add_product::<A, B, ROWS, RUNS, PARTS>(a, b, operands.is_opposite(), &mut sums);
+                add_product::<A, B, ROWS, RUNS, PARTS>(a, b, plan.has(Plan::OPPOSITE), &mut sums);
             }
         }
-        sums.map(|row| array::from_fn(|j| transmute(row[j / 2].map(|part| part[j % 2] as S::Part))))
+        sums.map(|row| {
+            array::from_fn(|j| {
+                let (run, which) = source::<B, RUNS>(j);
+                transmute(row[run].map(|part| part[which] as S::Part))
+            })
+        })
     }
 }

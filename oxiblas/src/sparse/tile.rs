@@ -88,7 +88,7 @@ pub mod tile {
         match reading {
             Reading::Single | Reading::Wide => true,
             Reading::Narrow => sum_bytes < WIDEST,
-            _ => a_bytes > 2 && rows <= 2,
+            _ => a_bytes > 2 && rows <= 2 || rows == 4 && a_bytes == 16 && reading.runs() == 4, // TUNE
         }
     }
 
@@ -97,16 +97,17 @@ pub mod tile {
     pub const fn resident(rows: usize, reading: Reading, a_bytes: usize, sum_bytes: usize) -> usize {
         let registers = if reading.is_tensor() {
             match rows * reading.runs() {
-                1 => 72,
-                2 => 96,
+                1 => 64,
+                2 => 80,
                 4 => 128,
-                _ => 168,
+                8 => if sum_bytes == 16 { 168 } else { 128 },
+                _ => 255,
             }
         } else {
             let sums = rows * reading.cols(sum_bytes) * sum_bytes / 4;
-            40 + 2 * sums + rows * a_bytes / 4
+            (34 + 2 * sums) + (rows - 1) * (a_bytes / 16) * 4
         };
-        512 / registers
+        512 / if registers < 48 { 48 } else { registers }
     }
 
     /// Whether one store can take a run of outputs of `bytes`.
@@ -120,16 +121,17 @@ pub mod tile {
         if bytes.is_multiple_of(64) { bytes + WIDEST } else { bytes }
     }
 
-    /// The most cells whose indices a lane fetches at a time.
-    pub const fn cells_per_lane(side: usize) -> usize {
-        if side == 1 { 4 } else { 2 }
+    /// The most copies of [`WIDEST`] bytes that each lane starts to fill a stage: those of 128
+    /// cells, or else of 4 KiB.
+    pub const fn stage_turns(side: usize, a_bytes: usize) -> usize {
+        let turns = (side * side * a_bytes).div_ceil(4);
+        if turns < 8 { turns } else { 8 }
     }
 
-    /// A warp's shared memory: cells, an offset in B for each, and some room to align the rows.
+    /// A warp's shared memory: cells, a word for each, and some room to align the rows.
     pub const fn stage_bytes(side: usize, a_bytes: usize) -> usize {
-        let (fitting, most) = (4096 / (side * side * a_bytes), 32 * cells_per_lane(side));
-        let cells = if fitting < most { fitting } else { most };
-        (cells * (cell_pitch(side, a_bytes) + 8)).next_multiple_of(LINE) + 2 * LINE
+        let cells = stage_turns(side, a_bytes) * 32 * WIDEST / (side * side * a_bytes);
+        (cells * (cell_pitch(side, a_bytes) + 4)).next_multiple_of(LINE) + LINE
     }
 
     /// A number below 2³¹ to divide by.
@@ -153,12 +155,12 @@ pub mod tile {
 
     #[device_only]
     impl Divisor {
-        /// The quotient and the remainder of an `x` whose product with the number is below 2⁶³.
-        pub fn divide(self, x: usize) -> (usize, u32) {
-            let (twice, reciprocal) = (2 * x, self.reciprocal);
-            // SAFETY: arithmetic on registers.
-            let quotient: usize = unsafe { ptx!("mul.hi.u64 {out}, {twice}, {reciprocal};", pure) };
-            (quotient, x as u32 - quotient as u32 * self.value)
+        /// The quotient and the remainder of an `x` below 2³¹.
+        pub fn divide(self, x: u32) -> (u32, u32) {
+            let (twice, reciprocal) = ((2 * x) as u64, self.reciprocal);
+            let low = twice * (reciprocal as u32 as u64) >> 32;
+            let quotient = (twice * (reciprocal >> 32) + low >> 32) as u32;
+            (quotient, x - quotient * self.value)
         }
     }
 
@@ -169,10 +171,10 @@ pub mod tile {
         pub cells: u32,
         /// The room of a row, in units of [`WIDEST`].
         pub units: u32,
-        /// Whether the cells follow one another in memory, by rows, from an aligned start.
-        pub contiguous: bool,
-        /// Whether the L2 cache is to give them up before anything else.
-        pub evict_first: bool,
+        /// A cell's *link* says where its rows of B start. These are the bytes from one to the next.
+        pub link_bytes: u32,
+        /// The cells with a link below this meet only rows that B has. It is below 2³¹.
+        pub whole_links: u32,
     }
 
     /// The part of the output that a launch computes, and how its threads share that.
@@ -183,7 +185,7 @@ pub mod tile {
         /// The first column.
         pub first_col: usize,
         /// The number of columns.
-        pub cols: usize,
+        pub cols: u32,
         /// The batch of the grid's first layer.
         pub first_batch: usize,
         /// The tiles down a block.
@@ -191,19 +193,41 @@ pub mod tile {
         /// The binary logarithm of the threads side by side in a strip. With tensor cores, that is
         /// all lanes of a few warps.
         pub lane_shift: u32,
-        /// The binary logarithm of the lanes that a row's cells are dealt to.
-        pub split_shift: u32,
+        /// The lanes that a row's cells are dealt to.
+        pub split: u32,
+        /// The binary logarithm of the product of the two: the threads of a task.
+        pub task_shift: u32,
         /// The values of A from one of the batch to the next.
         pub value_stride: usize,
         /// Only for FMAs.
         pub staging: Staging,
         /// Only for tensor cores: how many slots ahead they ask the L2 cache for A.
         pub ahead: u32,
-        /// Whether A is conjugated.
-        pub conjugate_a: bool,
-        /// Whether a lane's runs of C are whole, contiguous and aligned.
-        pub stores_runs: bool,
-        /// Whether this launch sums the pieces of long rows, for the next to add up.
-        pub of_pieces: bool,
+        /// Any of the constants of this type. As `bool`s, they would take a register each.
+        pub flags: u32,
+    }
+
+    impl Plan {
+        /// The launch sums the pieces of long rows, for the next to add up.
+        pub const OF_PIECES: u32 = 1;
+        /// A is conjugated.
+        pub const CONJUGATE: u32 = 1 << 1;
+        /// Just one of A and B is. The sums are then of A·conj(B).
+        pub const OPPOSITE: u32 = 1 << 2;
+        /// The cells follow one another in memory, by rows, from an aligned start.
+        pub const CONTIGUOUS: u32 = 1 << 3;
+        /// The low word of each index is its cell's link, but for the base.
+        pub const INDICES_LINK: u32 = 1 << 4;
+        /// A lane's runs of C are whole, contiguous and aligned.
+        pub const STORES_RUNS: u32 = 1 << 5;
+        /// The launch is of just the first of the batch, from its first row and column on.
+        pub const FROM_ORIGIN: u32 = 1 << 6;
+        /// The indices have 32 bits, and no row has pieces.
+        pub const SIMPLE_PATTERN: u32 = 1 << 7;
+
+        /// Whether it has all of `flags`.
+        pub const fn has(self, flags: u32) -> bool {
+            self.flags & flags == flags
+        }
     }
 }
