@@ -3,7 +3,7 @@
 use oxiblas::sparse::{BlockShape, HostBlocks, Indices, SparseRef, Structure};
 use oxiblas::{
     Buffer, Complex, Complex32, Complex64, Device, Error, Layout, Matrix, MatrixList, MatrixMut,
-    MatrixRef, Result, Shape, Spmm, spmm,
+    MatrixRef, Op, Result, Shape, Spmm, spmm,
 };
 use oxiblas_suite::same_bits;
 
@@ -159,8 +159,8 @@ fn long_rows_give_the_same_bits_in_little_workspace() -> Result<()> {
         ..Problem::new(BlockShape::new(5, 40, 2), &[127, 128, 300], 140)
     };
     let whole = problem.check::<Complex32, Complex32>(&device)?;
-    // 555 blocks have 8 places for pieces, and a warp takes 128 columns.
-    device.set_workspace_limit(8 * 2 * 128 * size_of::<Complex32>());
+    // 555 blocks have 8 places for pieces, and a warp takes 64 columns.
+    device.set_workspace_limit(8 * 2 * 64 * size_of::<Complex32>());
     assert!(same_bits(
         &problem.check::<Complex32, Complex32>(&device)?,
         &whole
@@ -168,6 +168,45 @@ fn long_rows_give_the_same_bits_in_little_workspace() -> Result<()> {
     device.set_workspace_limit(0);
     let refusal = problem.check::<Complex32, Complex32>(&device);
     assert!(matches!(refusal, Err(Error::WorkspaceLimit { .. })));
+    Ok(())
+}
+
+#[test]
+fn the_bits_are_the_same_without_room_for_a_copy_of_b() -> Result<()> {
+    for (block, n, op_b) in [(1, 7, Op::N), (3, 32, Op::T), (4, 6, Op::C), (2, 4, Op::R)] {
+        let device = Device::auto()?;
+        let problem = Problem {
+            op_b,
+            ..Problem::new(BlockShape::new(6 * block, 4 * block - 1, block), &[40, 9], n)
+        };
+        let with_copy = problem.check::<Complex32, Complex32>(&device)?;
+        device.set_workspace_limit(0);
+        assert!(same_bits(&problem.check::<Complex32, Complex32>(&device)?, &with_copy));
+    }
+    Ok(())
+}
+
+/// An infinity in B reaches only its own column, and only the rows that have its block column.
+#[test]
+fn an_infinity_stays_in_the_entries_that_depend_on_it() -> Result<()> {
+    let device = Device::auto()?;
+    for (block, n) in [(3, 4), (5, 9), (9, 20)] {
+        let order = 2 * block;
+        let triplets = (0..order).flat_map(|row| (0..block).map(move |c| (row, row / block * block + c, 1.0)));
+        let a = HostBlocks::from_triplets(BlockShape::new(order, order, block), triplets)?;
+        let mut x = vec![1.0; order * n];
+        x[block * n + 1] = f64::INFINITY;
+        let x = Matrix::from_slice(&device, &x, order, n, Layout::RowMajor)?;
+        let expected = (0..order * n).map(|at| match (at / n >= block, at % n) {
+            (true, 1) => f64::INFINITY,
+            _ => block as f64,
+        });
+        for format in FORMATS {
+            let mut y = Matrix::zeros(&device, order, n, Layout::RowMajor)?;
+            spmm(1.0, a.upload(&device, format)?.view(), x.view(), 0.0, y.view_mut())?;
+            assert!(y.to_vec()?.into_iter().eq(expected.clone()), "{block} {format:?}");
+        }
+    }
     Ok(())
 }
 

@@ -37,7 +37,7 @@ fn a_chebyshev_step_reaches_empty_rows() -> Result<()> {
     let triplets: Vec<_> = filled_rows
         .flat_map(|row| [1, 5, 11].map(|k| (row, row * k % order, z(k as i32, row as i32))))
         .collect();
-    for n in [1, 6] {
+    for n in [1, 6, 16, 32] {
         let x: Vec<_> = (0..order * n).map(|at| z(at as i32, 2)).collect();
         let old: Vec<_> = x.iter().map(|x| x * x).collect();
         let mut expected: Vec<_> = x.iter().zip(&old).map(|(x, old)| -6.0 * x - old).collect();

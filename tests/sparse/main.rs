@@ -4,5 +4,6 @@ mod cases;
 mod construction;
 mod epilogue;
 mod harness;
+mod limits;
 mod random;
 mod refusals;

@@ -32,7 +32,7 @@ fn problem(seed: u64) -> Problem {
     Problem {
         shape: BlockShape::new(rows, cols, block),
         lengths,
-        n: pick(random, &[0, 1, 1, 2, 4, 5, 8, 9, 10, 16, 20]),
+        n: pick(random, &[0, 1, 1, 2, 4, 5, 8, 9, 10, 16, 20, 32]),
         format: pick(random, &FORMATS),
         base: pick(random, &[IndexBase::Zero, IndexBase::One]),
         wide_arrays: random.index(3),
@@ -54,10 +54,10 @@ where
     B: Number,
 {
     let device = Device::auto()?;
-    for block in [1, 2, 3, 4, 5, 6, 8] {
-        // One column, aligned runs of columns, and columns one by one: a kernel each.
-        for (n, pad) in [(1, 0), (12, 4), (5, 4)] {
-            let shape = BlockShape::new(4 * block, 6 * block - 1, block);
+    for block in [1, 2, 3, 4, 8, 9, 32] {
+        // Each way to read B has a kernel. An aligned C with beta = 0 is stored in a way of its own.
+        for (n, pad) in [(1, 0), (5, 1), (12, 4), (64, 0)] {
+            let shape = BlockShape::new(if block > 8 { block } else { 4 * block }, 6 * block - 1, block);
             let problem = Problem {
                 pad,
                 ..Problem::new(shape, &[3, 0, 9, 1], n)
@@ -65,8 +65,10 @@ where
             problem.check::<A, B>(&device)?;
         }
     }
-    for seed in first_seed..first_seed + 60 {
-        problem(seed).check::<A, B>(&device)?;
+    // An older card takes every block with FMAs.
+    let devices = [device, Device::simulator_as(80)];
+    for seed in first_seed..first_seed + 75 {
+        problem(seed).check::<A, B>(&devices[usize::from(seed % 5 == 0)])?;
     }
     Ok(())
 }
@@ -126,6 +128,27 @@ fn complex64_with_and_without_tensor_cores() -> Result<()> {
         for (block, n) in [(7, 4), (6, 17), (8, 16), (9, 5), (12, 33)] {
             let shape = BlockShape::new(2 * block - 1, 3 * block - 2, block);
             Problem::new(shape, &[2, 130], n).check::<Complex64, Complex64>(&device)?;
+        }
+    }
+    Ok(())
+}
+
+/// Rows that fill the stage several times, in each storage, and with a B that is worth a copy.
+#[test]
+fn rows_longer_than_a_stage() -> Result<()> {
+    let device = Device::auto()?;
+    for (block, n) in [(1, 3), (2, 4), (3, 6), (3, 32), (4, 1), (4, 5)] {
+        for (index, format) in FORMATS.into_iter().enumerate() {
+            let problem = Problem {
+                format,
+                base: [IndexBase::Zero, IndexBase::One][index % 2],
+                wide_arrays: index % 3,
+                conjugate_a: index == 1,
+                op_b: [Op::N, Op::N, Op::C, Op::R, Op::T][index],
+                ..Problem::new(BlockShape::new(5 * block, 9 * block - 1, block), &[127, 3, 61], n)
+            };
+            problem.check::<Complex32, Complex32>(&device)?;
+            problem.check::<f16, f16>(&device)?;
         }
     }
     Ok(())

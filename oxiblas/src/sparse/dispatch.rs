@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::tile::{self, Divisor, LEAST_TENSOR_BLOCK, LINE, Plan, Reading, Staging, THREADS, WIDEST};
+use super::tile::{self, Divisor, LEAST_TENSOR_BLOCK, LINE, Plan, Reading, Staging, TEAM, THREADS, WIDEST};
 use super::{Format, SparseRef, Structure};
 use crate::{Layout, MatrixMut, MatrixRef, Shape};
 
@@ -13,14 +13,21 @@ const BUSY_THREADS: usize = 512;
 const READS_TO_PACK: usize = 6;
 const MOST_LINKS: usize = i32::MAX as usize;
 
-pub(super) fn patched(kernel: &'static crate::kernel::Kernel) -> &'static crate::kernel::Kernel { // TUNE
+pub(super) fn patched(kernel: &'static crate::kernel::Kernel, plan: Plan) -> &'static crate::kernel::Kernel { // TUNE
     static CACHE: std::sync::Mutex<Vec<(&str, usize, &'static crate::kernel::Kernel)>> = std::sync::Mutex::new(Vec::new());
-    let x = tune("x", 0);
-    if x == 0 { return kernel; }
+    let (m, p) = (tune("x", 0), tune("p", 0));
+    let bytes = if tune("trim", 0) == 1 { (128 >> plan.task_shift) * plan.staging.units * 16 } else { kernel.shared_bytes };
+    if m == 0 && p == 0 && bytes == kernel.shared_bytes { return kernel; }
+    let x = m + 100 * p + 10000 * bytes as usize;
     let mut cache = CACHE.lock().unwrap();
     if let Some(hit) = cache.iter().find(|e| e.0 == kernel.name && e.1 == x) { return hit.2; }
-    let ptx: String = kernel.ptx.lines().map(|l| if l.contains(".minnctapersm") { format!(".minnctapersm {x}\n") } else { format!("{l}\n") }).collect();
-    let new = &*Box::leak(Box::new(crate::kernel::Kernel { ptx: ptx.leak(), ..*kernel }));
+    let mut ptx: String = kernel.ptx.lines().map(|l| if m > 0 && l.contains(".minnctapersm") { format!(".minnctapersm {m}\n") } else { format!("{l}\n") }).collect();
+    if p & 1 == 1 { ptx = ptx.replace("evict_first", "evict_normal"); }
+    if p & 2 == 2 { ptx = ptx.replace("L2::128B", "L2::256B"); }
+    if p & 4 == 4 { ptx = ptx.replace(".L2::128B", ""); }
+    if p & 8 == 8 { ptx = ptx.replace("st.global.v", "st.global.cs.v"); }
+    if p & 16 == 16 { ptx = ptx.replace("ld.global.nc.v", "ld.global.nc.L2::128B.v"); }
+    let new = &*Box::leak(Box::new(crate::kernel::Kernel { ptx: ptx.leak(), shared_bytes: bytes, ..*kernel }));
     cache.push((kernel.name, x, new));
     new
 }
@@ -63,8 +70,7 @@ fn split_of(structure: &Structure, side: usize, lanes: usize, tasks: usize) -> u
     let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
     let mean_cells = structure.slots() / pattern.block_rows * pattern.block.div_ceil(side);
     let useful = (to_fill_card.clamp(least, WARP) / lanes).min(mean_cells / 2);
-    // A stage has room for eight rows.
-    1 << useful.max(4usize.div_ceil(lanes)).ilog2()
+    1 << useful.max(TEAM.div_ceil(lanes)).ilog2()
 }
 
 /// As many cells as fit in each row's share of a warp's stage.
@@ -107,7 +113,8 @@ impl Choice {
             && card.fp32_to_fp64_ratio <= 4
             && pattern.block >= tune("tb", LEAST_TENSOR_BLOCK)
         {
-            let reading = match cols.min(tune("tw", 32)) {
+            let widest = if pattern.block > 8 && size_of::<S>() == 8 && size_of::<A>() == 8 { 16 } else { 32 };
+            let reading = match cols.min(tune("tw", widest)) {
                 ..=8 => Reading::Tensor8,
                 9..=16 => Reading::Tensor16,
                 _ => Reading::Tensor32,
@@ -172,7 +179,6 @@ impl Choice {
             (Plan::STORES_RUNS, has_runs::<O>(c.as_ref().address(), c.shape(), run)),
             (Plan::SIMPLE_PATTERN, !is_wide && pattern.offsets.wide.is_empty() && pattern.piece_places == 0),
         ];
-        let strip_bytes = block * block.min(rows * reading.lanes_down()) * size_of::<A>();
         Plan {
             first_row: 0,
             first_col: 0,
@@ -184,7 +190,6 @@ impl Choice {
  task_shift: (lanes * split).ilog2(),
             value_stride: a.value_stride,
             staging: if reading.is_tensor() { Staging { cells: 0, units: tune("ord", 3) as u32, link_bytes: 0, whole_links: 0 } } else { staging(a, b, rows, lanes, split) },
-            ahead: tune("ahead", (2048 / strip_bytes).clamp(1, 2)) as u32,
             flags: flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum(),
         }
     }

@@ -6,8 +6,7 @@ use super::{pattern, stage, task, terms, tile};
 /// next columns, then the next cells of the same strip, and then the next strips.
 #[crate::gpu_module(device_only, uses(pattern, stage, task, terms, tile))]
 pub mod lane_sums {
-    /// The lanes that take neighbouring runs of columns, which then fill a cache line.
-    const ABREAST: u32 = 8;
+    const ABREAST: u32 = TEAM as u32;
 
     /// The first column of one of a lane's runs, among those of its block of threads.
     pub fn lane_run<const RUN: usize, const RUNS: usize>(plan: Plan, run: usize) -> u32 {
@@ -43,7 +42,7 @@ pub mod lane_sums {
         };
         let b_rows = |link: u32| -> [[B; COLS]; SIDE] {
             let mut rows: [[B; COLS]; SIDE];
-            let mut address = b_start + link as usize * link_bytes as usize;
+            let mut address: usize = ptx!("mad.wide.u32 {out}, {link}, {link_bytes}, {b_start};", pure);
             for k in 0..SIDE {
                 rows[k] = b_row(address);
                 address += b_down;
@@ -72,35 +71,48 @@ pub mod lane_sums {
         while warp::any(first < end) {
             let count = (end - first).min(plan.staging.cells);
             let stage = empty.fill(operands, task, first, count);
-            let link_of = |cell: u32| stage.link(cell) - pattern.columns.base as u32;
             warp::sync();
             let mut cell = thread::x() as u32 >> plan.lane_shift & split - 1;
-            if TOGETHER > 1 {
-                #[unroll(never)]
-                while cell + (TOGETHER as u32 - 1) * split < count {
-                    let cells: [u32; TOGETHER] = array::from_fn(|i| cell + i as u32 * split);
-                    let links = cells.map(link_of);
-                    let mut are_whole = true;
-                    for link in links {
-                        are_whole &= link < whole_links;
+            let mut words: [u32; TOGETHER];
+            let link = |i: usize| words[i] - pattern.columns.base as u32;
+            // Reads the links of the next `n` cells, and says whether those are there and whole.
+            let mut look_ahead = |cell: u32, n: usize| {
+                let mut are_whole = cell + (n as u32 - 1) * split < count;
+                if are_whole {
+                    for i in 0..n {
+                        words[i] = stage.link(cell + i as u32 * split);
                     }
-                    if !are_whole {
-                        break;
-                    }
-                    let rows = links.map(b_rows);
-                    for i in 0..TOGETHER {
-                        add_cell(*stage.cell(cells[i]), rows[i]);
-                    }
-                    cell += TOGETHER as u32 * split;
                 }
+                for i in 0..n {
+                    are_whole &= link(i) < whole_links;
+                }
+                are_whole
+            };
+            let mut add_whole_cells = |n: usize| {
+                let mut goes_on = look_ahead(cell, n);
+                #[unroll(never)]
+                while goes_on {
+                    let mut rows: [[[B; COLS]; SIDE]; TOGETHER];
+                    for i in 0..n {
+                        rows[i] = b_rows(link(i));
+                    }
+                    goes_on = look_ahead(cell + n as u32 * split, n);
+                    for i in 0..n {
+                        add_cell(*stage.cell(cell), rows[i]);
+                        cell += split;
+                    }
+                }
+            };
+            if TOGETHER > 1 {
+                add_whole_cells(TOGETHER);
             }
             #[unroll(never)]
-            while cell < count {
-                let link = link_of(cell);
-                if link < whole_links {
-                    let rows = b_rows(link);
-                    add_cell(*stage.cell(cell), rows);
-                } else if link as i32 >= 0 {
+            loop {
+                add_whole_cells(1);
+                if cell >= count {
+                    break;
+                }
+                if link(0) as i32 >= 0 {
                     let (slot, k) = Stage::<A, SIDE>::locate(plan, first + cell);
                     let (inner, depth) = operands.inner(operands.index(task, slot), k, SIDE as u32);
                     #[unroll(never)]

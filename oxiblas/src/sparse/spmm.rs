@@ -163,9 +163,9 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         };
         let b = b.broadcast(c.batches())?;
         let kernel = find(choice.rows, choice.reading)?;
-        let kernel = super::dispatch::patched(kernel); // TUNE
         let (plan, span) = (choice.plan::<A, B, A::Sum, O>(self.a, b, &c), choice.span::<A::Sum>());
 
+        let kernel = super::dispatch::patched(kernel, plan); // TUNE
         // The limits of the grid and of the workspace only cut the output into panels: the bits stay.
         let column_partials = self.column_partials(choice);
         let room = match column_partials {

@@ -28,13 +28,13 @@ pub mod stage {
         pub unsafe fn new(plan: Plan) -> Self {
             const UNITS: usize = stage_bytes(SIDE, size_of::<A>()) / WIDEST;
             let memory: &mut [[u8; WIDEST]; THREADS / warp::SIZE * UNITS] = shared::alloc();
-            let (shift, lane) = (plan.task_shift, warp::lane() as u32);
-            let first = warp::index() as u32 * UNITS as u32 + (lane >> shift) * plan.staging.units;
+            let (shift, thread) = (plan.task_shift, thread::x() as u32);
+            let first = (thread >> shift) * plan.staging.units;
             let start = (&mut memory[0] as *mut [u8; WIDEST]).add(first as usize);
             Self {
                 links: start as *mut u32,
                 values: start.add((plan.staging.cells + 3 >> 2) as usize) as *mut u8,
-                seat: lane & (1 << shift) - 1,
+                seat: thread & (1 << shift) - 1,
                 lanes: 1 << shift,
             }
         }
@@ -56,14 +56,16 @@ pub mod stage {
         /// The task has them, they fit, and a barrier of the warp comes before and after.
         pub unsafe fn fill<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32) -> Self {
             const ALIGN: usize = 1 << (Self::BYTES | WIDEST).trailing_zeros();
-            let mut skipped = 0;
-            if operands.plan.has(Plan::CONTIGUOUS) {
-                // The copy starts at an aligned address, which may be in the cell before.
-                let start = task.values + first as usize * Self::BYTES;
-                skipped = start as u32 & (WIDEST - ALIGN) as u32;
-                let bytes = if count > 0 { skipped + count * Self::BYTES as u32 } else { 0 };
-                self.copy_bytes(start - skipped as usize, bytes);
+            // A copy of bytes starts and ends at aligned addresses, which may be in other cells.
+            let start = task.values + first as usize * Self::BYTES;
+            let mut skipped = start as u32 & (WIDEST - ALIGN) as u32;
+            let bytes = if count > 0 { skipped + count * Self::BYTES as u32 } else { 0 };
+            let limit = operands.values.as_ptr().add(operands.values.len()) as usize & !(WIDEST - 1);
+            let start = start - skipped as usize;
+            if operands.plan.has(Plan::CONTIGUOUS) & (ALIGN == WIDEST || start + bytes as usize <= limit) {
+                self.copy_bytes(start, bytes);
             } else {
+                skipped = 0;
                 self.copy_entries(operands, task, first, count);
             }
             self.copy_links(operands, task, first, count);
@@ -78,15 +80,15 @@ pub mod stage {
         unsafe fn copy_bytes(self, start: usize, bytes: u32) {
             // A is read once, and so leaves the L2 cache to B and the indices.
             let policy: u64 = ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80);
-            let (mut offset, step) = (self.seat * WIDEST as u32, self.lanes * WIDEST as u32);
-            let mut from = start + offset as usize;
-            for _ in 0..Self::TURNS {
-                let padding = offset / Self::BYTES as u32 * (Self::PITCH - Self::BYTES) as u32;
-                let to = self.values.add((offset + padding) as usize);
-                let exists = offset < bytes;
-                let size = if Self::BYTES % WIDEST == 0 { WIDEST as u32 } else { (bytes - offset).min(WIDEST as u32) };
-                ptx!("@{exists} cp.async.cg.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {size}, {policy};", sm_80);
-                (offset, from) = (offset + step, from + step as usize);
+            // Each team copies whole lines, so that a lane's addresses differ by constants.
+            let (team, member) = (self.seat / TEAM as u32, self.seat % TEAM as u32);
+            let own = team * (Self::TURNS * LINE) as u32 + member * WIDEST as u32;
+            let padded = |offset: u32| (offset + offset / Self::BYTES as u32 * (Self::PITCH - Self::BYTES) as u32) as usize;
+            let (to, left) = (self.values.add(padded(own)), (bytes - own) as i32);
+            for turn in 0..Self::TURNS {
+                let (to, from) = (to.add(padded((turn * LINE) as u32)), start + own as usize + turn * LINE);
+                let exists = left > (turn * LINE) as i32;
+                ptx!("@{exists} cp.async.cg.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};", sm_80);
             }
         }
 
@@ -97,7 +99,9 @@ pub mod stage {
             let mut column = self.seat;
             #[unroll(never)]
             while column < count * SIDE as u32 {
-                let (cell, c) = (column / SIDE as u32, column % SIDE as u32);
+                // ptxas would divide by 3 in twenty instructions.
+ let cell = column * (1u32 << 16).div_ceil(SIDE as u32) >> 16;
+ let c = column - cell * SIDE as u32;
                 let (slot, k) = Self::locate(operands.plan, first + cell);
                 // Rows and columns beyond the block repeat its last one, and are never used.
                 let mut from = task.values + operands.value_offset(slot, (k + c).min(block - 1));

@@ -7,6 +7,9 @@ use super::{pattern, task, terms, tile};
 /// stretches, which are dealt to the four values of `t`.
 #[crate::gpu_module(device_only, uses(pattern, task, terms, tile))]
 pub mod tensor_sums {
+    /// The slots by which the L2 cache is asked for A ahead of its turn.
+    const AHEAD: u32 = 2;
+
     /// The fragments whose columns alternate, so that the load of any one asks for whole lines.
     const fn alternating(runs: usize, bytes: usize) -> usize {
         runs.min(WIDEST / bytes)
@@ -14,12 +17,12 @@ pub mod tensor_sums {
 
     /// The column of a warp's tile that has position `n` in fragment `run`.
     ///
-    /// The four rows of B in a fragment would meet in the same banks of the cache. So lanes load
-    /// their fragments in an order that depends on `t`, and this gives each fragment other banks.
+    /// The four rows of B in a fragment would meet in the same banks of the cache. So this gives
+    /// neighbouring fragments other banks, and lanes with an odd `t` load them in the other order.
     fn column<B, const RUNS: usize>(run: u32, n: u32) -> u32 {
         const SET: u32 = alternating(RUNS, size_of::<B>()) as u32;
         let first = run / SET * SET;
-        8 * first + (n ^ 2 * first) * SET + run % SET
+        8 * first + (n ^ first % 2 * 2) * SET + run % SET
     }
 
     /// The fragment that has a lane's sum `j`, and which of the lane's two it is there. Sums `2 * i`
@@ -106,7 +109,7 @@ pub mod tensor_sums {
         let block = pattern.block as u32;
         let (g, t) = (warp::lane() as u32 / 4, warp::lane() as u32 % 4);
         let (a_right, b_down) = (operands.value_offset(0, 1), operands.b_down());
-        let order = if b.col_stride() == 1 { t % RUNS as u32 & plan.staging.units } else { 0 };
+        let order = if b.col_stride() == 1 { t % RUNS.min(2) as u32 } else { 0 };
         // Rows and columns beyond the last repeat it, and are never stored.
         let a_rows: [usize; ROWS] = array::from_fn(|r| {
             let r = (8 * r as u32 + g).min(block - 1 - task.top);
@@ -150,18 +153,16 @@ pub mod tensor_sums {
                     loaded[step] = (a_starts.map(|a| load::<A, 1>(a + step * a_right)[0]), b);
                 }
             }
-            if slot + plan.ahead < task.slots {
-                for start in a_starts {
-                    let address = start + operands.value_offset(plan.ahead, 0);
-                    ptx!("prefetch.global.L2 [{address}];");
-                }
+            // Taller strips have enough loads in flight.
+            if ROWS == 1 && slot + AHEAD < task.slots {
+                let address = a_starts[0] + operands.value_offset(AHEAD, 0);
+                ptx!("prefetch.global.L2 [{address}];");
             }
             advance(4);
             for step in 0..DEPTH {
                 let (a, mut b) = loaded[step];
-                for bit in 0..RUNS.ilog2() {
-                    let swapped = order >> bit & 1 == 1;
-                    b = array::from_fn(|run| if swapped { b[run ^ 1 << bit] } else { b[run] });
+                if RUNS > 1 {
+                    b = array::from_fn(|run| if order == 1 { b[run ^ 1 % RUNS] } else { b[run] });
                 }
                 let (a, b) = (a.map(|a| widened(a)), b.map(|b| widened(b)));
                 add_product::<A, B, ROWS, RUNS, PARTS>(a, b, plan.has(Plan::OPPOSITE), &mut sums);

@@ -8,6 +8,8 @@ pub mod tile {
     /// The bytes of a cache line, and of all banks of shared memory.
     pub const LINE: usize = 128;
 
+    /// The lanes whose widest loads fill a line. A task has at least as many.
+    pub const TEAM: usize = LINE / WIDEST;
     /// Smaller blocks leave too much of a fragment empty.
     pub const LEAST_TENSOR_BLOCK: usize = 5;
 
@@ -121,11 +123,11 @@ pub mod tile {
         if bytes.is_multiple_of(64) { bytes + WIDEST } else { bytes }
     }
 
-    /// The most copies of [`WIDEST`] bytes that each lane starts to fill a stage: those of 128
-    /// cells, or else of 4 KiB.
+    /// The most copies of [`WIDEST`] bytes that each lane starts to fill a stage. What stages take
+    /// of a multiprocessor's memory is lost to the cache of B.
     pub const fn stage_turns(side: usize, a_bytes: usize) -> usize {
-        let turns = (side * side * a_bytes).div_ceil(4);
-        if turns < 8 { turns } else { 8 }
+        let (turns, most) = ((side * side * a_bytes).div_ceil(4), if side <= 2 { 4 } else { 8 });
+        if turns < most { turns } else { most }
     }
 
     /// A warp's shared memory: cells, a word for each, and some room to align the rows.
@@ -201,8 +203,6 @@ pub mod tile {
         pub value_stride: usize,
         /// Only for FMAs.
         pub staging: Staging,
-        /// Only for tensor cores: how many slots ahead they ask the L2 cache for A.
-        pub ahead: u32,
         /// Any of the constants of this type. As `bool`s, they would take a register each.
         pub flags: u32,
     }
