@@ -62,7 +62,7 @@ pub fn expand(
             let #pattern = epilogue;
             let operands = task::Operands { pattern: structure, values, b, plan };
             const SPARSE_ROWS: usize = tile::rows_for(SPARSE_BLOCK, SPARSE_READING);
-            let sparse_sums = operands.multiply::<#product, SPARSE_ROWS, SPARSE_READING>(true, partials);
+            let sparse_sums = operands.multiply::<#product, SPARSE_ROWS, SPARSE_READING>(operands.b.rows() > 0, partials);
             operands.finish::<#product, #output, SPARSE_ROWS, SPARSE_READING>(sparse_sums, c, false, |entry| #call);
         }
     };

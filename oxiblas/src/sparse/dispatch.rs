@@ -59,7 +59,7 @@ fn has_runs<T>(address: Option<u64>, shape: Shape, run: usize) -> bool {
 }
 
 /// The lanes that a row's cells are dealt to, where `lanes` stand side by side in each of `tasks`.
-fn split_of(structure: &Structure, side: usize, lanes: usize, tasks: usize) -> usize {
+fn split_of(structure: &Structure, side: usize, is_staged: bool, lanes: usize, tasks: usize) -> usize {
     let (pattern, card) = (structure.pattern(), structure.device().card());
     // Adding up the parts takes time, but so does every load that a lane waits for.
     let least = match side {
@@ -67,8 +67,11 @@ fn split_of(structure: &Structure, side: usize, lanes: usize, tasks: usize) -> u
         ..=3 if lanes > 8 => 16,
         _ => 8,
     };
-    let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
     let mean_cells = structure.slots() / pattern.block_rows * pattern.block.div_ceil(side);
+    if !is_staged {
+        return 1 << (mean_cells / 4).clamp(1, WARP / lanes).ilog2();
+    }
+    let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
     let useful = (to_fill_card.clamp(least, WARP) / lanes).min(mean_cells / 2);
     1 << useful.max(TEAM.div_ceil(lanes)).ilog2()
 }
@@ -144,7 +147,7 @@ impl Choice {
             reading,
  rows: side,
            lanes,
-            split: tune("split", split_of(structure, side, lanes, tasks)),
+            split: tune("split", split_of(structure, side, tile::is_staged(side, reading), lanes, tasks)),
             packing: packs.then(|| cols.next_multiple_of(run)),
         }
     }
@@ -189,7 +192,7 @@ impl Choice {
             split: split as u32,
  task_shift: (lanes * split).ilog2(),
             value_stride: a.value_stride,
-            staging: if reading.is_tensor() { Staging { cells: 0, units: tune("ord", 3) as u32, link_bytes: 0, whole_links: 0 } } else { staging(a, b, rows, lanes, split) },
+            staging: if !tile::is_staged(rows, reading) { Staging { cells: 0, units: tune("ord", 3) as u32, link_bytes: 0, whole_links: 0 } } else { staging(a, b, rows, lanes, split) },
             flags: flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum(),
         }
     }

@@ -14,7 +14,7 @@ pub mod lane_sums {
         (lane + (lane & !(ABREAST - 1)) * (RUNS as u32 - 1) + run as u32 * ABREAST) * RUN as u32
     }
 
-    /// A lane's sums over its share of the task. `col` is its first column of B.
+    /// A lane's sums over the task's cells from `part` on, `split` apart. `col` is its first column.
     ///
     /// # Safety
     /// The whole warp calls this, with tasks and columns that exist.
@@ -23,6 +23,7 @@ pub mod lane_sums {
         operands: Operands<A, B>,
         task: Task,
         col: u32,
+        part: u32,
     ) -> [[S; READING.cols(size_of::<S>())]; SIDE] {
         const RUN: usize = READING.run(size_of::<S>());
         const COLS: usize = READING.cols(size_of::<S>());
@@ -72,7 +73,7 @@ pub mod lane_sums {
             let count = (end - first).min(plan.staging.cells);
             let stage = empty.fill(operands, task, first, count);
             warp::sync();
-            let mut cell = thread::x() as u32 >> plan.lane_shift & split - 1;
+            let mut cell = part;
             let mut words: [u32; TOGETHER];
             let link = |i: usize| words[i] - pattern.columns.base as u32;
             // Reads the links of the next `n` cells, and says whether those are there and whole.

@@ -2,7 +2,7 @@
 //!
 //! A [`Structure`] and values make a [`SparseRef`], which [`spmm`] multiplies. On the device,
 //! [`pattern`] finds the blocks of a row in any format, [`tile`] has a lane's share of the work,
-//! and [`sparse_product`] is the loop.
+//! and [`sparse_product`] sums and finishes each [`task`].
 
 mod dispatch;
 mod element;
@@ -19,6 +19,8 @@ mod pack;
 mod pattern_file;
 #[path = "product.rs"]
 mod product_file;
+#[path = "scalar.rs"]
+mod scalar_file;
 mod scan;
 mod shape;
 mod spmm;
@@ -46,6 +48,7 @@ use lane_file::lane_sums;
 pub use matrix::SparseMatrix;
 pub use pattern_file::pattern;
 pub use product_file::sparse_product;
+use scalar_file::scalar_sums;
 pub use shape::{BlockShape, Format, IndexBase};
 pub use spmm::{Spmm, spmm};
 use stage_file::stage;

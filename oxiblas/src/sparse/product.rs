@@ -1,10 +1,10 @@
-use super::{lane_sums, pattern, task, tensor_sums, terms, tile};
+use super::{lane_sums, pattern, scalar_sums, task, tensor_sums, terms, tile};
 use crate::dsl::epilogue;
 
-/// Every sparse product: a thread finds its task, sums it in one of two ways, and finishes it.
+/// Every sparse product: a thread finds its task, sums it in one of three ways, and finishes it.
 #[crate::gpu_module(
     device_only,
-    uses(epilogue, lane_sums, pattern, task, tensor_sums, terms, tile)
+    uses(epilogue, lane_sums, pattern, scalar_sums, task, tensor_sums, terms, tile)
 )]
 pub mod sparse_product {
     /// Row `r`, which is known only at run time. A rolled loop over this compiles the epilogue
@@ -152,7 +152,12 @@ pub mod sparse_product {
             } else {
                 // Lanes beyond the last column read the first, and store nothing.
                 let col = seat.col(plan, 0);
-                lane_sum::<A, B, S, ROWS, READING>(self, task, if col < plan.cols { col } else { 0 })
+                let col = if col < plan.cols { col } else { 0 };
+                if is_staged(ROWS, READING) {
+                    lane_sum::<A, B, S, ROWS, READING>(self, task, col, seat.part)
+                } else {
+                    [[scalar_sum::<A, B, S>(self, task, col, seat.part); COLS]; ROWS]
+                }
             };
 
             // The same lane of another launch sums a piece, so its tile is kept just as it is.

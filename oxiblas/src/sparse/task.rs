@@ -1,6 +1,6 @@
 use super::{pattern, terms, tile};
 
-/// What the two ways to sum have in common.
+/// What the ways to sum have in common.
 #[crate::gpu_module(device_only, uses(pattern, terms, tile))]
 pub mod task {
     /// The operands, as the host has validated them.

@@ -85,6 +85,14 @@ pub mod tile {
         }
     }
 
+    /// Whether A passes through shared memory.
+    pub const fn is_staged(rows: usize, reading: Reading) -> bool {
+        match reading {
+            Reading::Single => rows > 1,
+            _ => !reading.is_tensor(),
+        }
+    }
+
     /// Whether a kernel is compiled for this tile, and for entries of A and sums of these bytes.
     pub const fn is_useful(rows: usize, reading: Reading, a_bytes: usize, sum_bytes: usize) -> bool {
         match reading {
