@@ -61,7 +61,7 @@ pub fn expand(
         ) {
             let #pattern = epilogue;
             let operands = task::Operands { pattern: structure, values, b, plan };
-            const SPARSE_ROWS: usize = tile::rows_for(SPARSE_BLOCK, SPARSE_READING);
+            const SPARSE_ROWS: usize = tile::rows_for(SPARSE_BLOCK, SPARSE_READING, size_of::<SparseA>());
             let sparse_sums = operands.multiply::<#product, SPARSE_ROWS, SPARSE_READING>(operands.b.rows() > 0, partials);
             operands.finish::<#product, #output, SPARSE_ROWS, SPARSE_READING>(sparse_sums, c, false, |entry| #call);
         }
@@ -80,9 +80,11 @@ pub fn expand(
         tile::Reading::Single,
         tile::Reading::Narrow,
         tile::Reading::Wide,
+        tile::Reading::Widest,
         tile::Reading::Tensor8,
         tile::Reading::Tensor16,
-        tile::Reading::Tensor32
+        tile::Reading::Tensor32,
+        tile::Reading::Tensor64
     );
     options.lists.extend([
         (own("SparseA"), value_types.clone()),
@@ -91,7 +93,7 @@ pub fn expand(
         (own("SPARSE_READING"), readings),
     ]);
     let only = options.only.iter();
-    let rows = quote!(tile::rows_for(SPARSE_BLOCK, SPARSE_READING));
+    let rows = quote!(tile::rows_for(SPARSE_BLOCK, SPARSE_READING, size_of::<SparseA>()));
     let tile = quote!(#rows, SPARSE_READING, size_of::<SparseA>(), size_of::<#product>());
     options.only = Some(parse_quote_spanned! {name.span()=>
         #((#only) &&)* terms::is_product::<SparseA, SparseB, #product>() && tile::is_useful(#tile)

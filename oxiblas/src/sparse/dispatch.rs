@@ -2,8 +2,8 @@
 
 use bytemuck::Pod;
 
-use super::tile::{self, Divisor, LEAST_TENSOR_BLOCK, LINE, Plan, Reading, Staging, TEAM, THREADS, WIDEST};
-use super::{Format, SparseRef, Structure};
+use super::tile::{self, Divisor, LINE, Plan, Reading, Staging, TEAM, THREADS, WIDEST};
+use super::{Format, SparseRef};
 use crate::{Layout, MatrixMut, MatrixRef, Shape};
 
 const WARP: usize = 32;
@@ -11,8 +11,10 @@ const WARP: usize = 32;
 const BUSY_THREADS: usize = 512;
 /// A copy of B pays if the product reads each of its rows about this often.
 const READS_TO_PACK: usize = 6;
+/// Links have 31 bits.
 const MOST_LINKS: usize = i32::MAX as usize;
 
+// TUNE{
 pub(super) fn patched(kernel: &'static crate::kernel::Kernel, plan: Plan) -> &'static crate::kernel::Kernel { // TUNE
     static CACHE: std::sync::Mutex<Vec<(&str, usize, &'static crate::kernel::Kernel)>> = std::sync::Mutex::new(Vec::new());
     let (m, p) = (tune("x", 0), tune("p", 0));
@@ -26,6 +28,7 @@ pub(super) fn patched(kernel: &'static crate::kernel::Kernel, plan: Plan) -> &'s
     if p & 2 == 2 { ptx = ptx.replace("L2::128B", "L2::256B"); }
     if p & 4 == 4 { ptx = ptx.replace(".L2::128B", ""); }
     if p & 8 == 8 { ptx = ptx.replace("st.global.v", "st.global.cs.v"); }
+    if p & 32 == 32 { ptx = ptx.replace("cp.async.cg", "cp.async.ca"); }
     if p & 16 == 16 { ptx = ptx.replace("ld.global.nc.v", "ld.global.nc.L2::128B.v"); }
     let new = &*Box::leak(Box::new(crate::kernel::Kernel { ptx: ptx.leak(), shared_bytes: bytes, ..*kernel }));
     cache.push((kernel.name, x, new));
@@ -36,15 +39,15 @@ fn tune(name: &str, default: usize) -> usize {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 
-/// A kernel's tile, and how the threads of a task stand. The bits of a result depend only on
-/// `lanes`, `split`, and whether tensor cores are used.
+// }TUNE
+/// A kernel's tile, and how the threads of a task stand.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Choice {
     pub reading: Reading,
     pub rows: usize,
     /// The threads side by side.
     lanes: usize,
-    /// The lanes that a row's cells are dealt to.
+    /// The lanes that a row's cells are dealt to. With FMAs, nothing else decides the bits.
     split: usize,
     /// The entries in each row of a copy of B, if the kernel is to read one.
     pub packing: Option<usize>,
@@ -58,98 +61,80 @@ fn has_runs<T>(address: Option<u64>, shape: Shape, run: usize) -> bool {
         && distances.iter().all(|distance| distance.is_multiple_of(run))
 }
 
-/// The lanes that a row's cells are dealt to, where `lanes` stand side by side in each of `tasks`.
-fn split_of(structure: &Structure, side: usize, is_staged: bool, lanes: usize, tasks: usize) -> usize {
-    let (pattern, card) = (structure.pattern(), structure.device().card());
-    // Adding up the parts takes time, but so does every load that a lane waits for.
-    let least = match side {
-        _ if pattern.piece_places > 0 => WARP,
-        ..=3 if lanes > 8 => 16,
-        _ => 8,
-    };
-    let mean_cells = structure.slots() / pattern.block_rows * pattern.block.div_ceil(side);
-    if !is_staged {
-        return 1 << (mean_cells / 4).clamp(1, WARP / lanes).ilog2();
-    }
-    let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
-    let useful = (to_fill_card.clamp(least, WARP) / lanes).min(mean_cells / 2);
-    1 << useful.max(TEAM.div_ceil(lanes)).ilog2()
-}
-
-/// As many cells as fit in each row's share of a warp's stage.
-fn staging<A: Pod, B: Pod>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>, side: usize, lanes: usize, split: usize) -> Staging {
-    let pitch = tile::cell_pitch(side, size_of::<A>());
-    let room = tile::stage_bytes(side, size_of::<A>()) / (WARP / (lanes * split));
-    // A copy may start before its first cell.
-    let slack = WIDEST - (1 << (pitch | WIDEST).trailing_zeros());
-    let needed = |cells: usize| (4 * cells).next_multiple_of(WIDEST) + (cells * pitch + slack).next_multiple_of(WIDEST);
-    let copied = tile::stage_turns(side, size_of::<A>()) * lanes * split * WIDEST;
-    let mut cells = (copied - slack) / (side * side * size_of::<A>());
-    while needed(cells) > room || cells > split && !cells.is_multiple_of(split) {
-        cells -= 1;
-    }
-    // Rows lie in the banks as if each went on where the cells that the last one reads together end.
-    let skew = (split * pitch).next_multiple_of(WIDEST);
-    let skewed = needed(cells) + skew.wrapping_sub(needed(cells)) % LINE;
-    let pattern = a.structure.pattern();
-    let (link_rows, links) = match pattern.block == side {
-        true => (side, b.rows() / side),
-        false => (1, b.rows().saturating_sub(side - 1)),
-    };
-    let link_bytes = u32::try_from((b.row_stride() as usize).saturating_mul(link_rows * size_of::<B>()));
-    Staging {
-        cells: cells as u32,
-        units: (if skewed <= room { skewed } else { needed(cells) } / WIDEST) as u32,
-        link_bytes: link_bytes.unwrap_or(0),
-        whole_links: link_bytes.map_or(0, |_| links.min(MOST_LINKS) as u32),
-    }
+/// The tile's rows, if a kernel reads B in this way for A, with sums of type `S`.
+fn rows_of<A: Pod, S>(a: SparseRef<'_, A>, reading: Reading) -> Option<usize> {
+    let rows = tile::rows_for(a.structure.shape().block, reading, size_of::<A>());
+    tile::is_useful(rows, reading, size_of::<A>(), size_of::<S>()).then_some(rows)
 }
 
 impl Choice {
     /// The choice for A·B with sums of type `S`, for each of `batches`.
     pub fn new<A: Pod, B: Pod, S>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>, batches: usize) -> Self {
-        let (structure, cols) = (a.structure, b.cols());
-        let (pattern, card) = (structure.pattern(), structure.device().card());
-        let exists = |reading| tile::is_useful(1, reading, size_of::<A>(), size_of::<S>());
-        if exists(Reading::Tensor8)
-            && card.sm >= 90
-            && card.fp32_to_fp64_ratio <= 4
-            && pattern.block >= tune("tb", LEAST_TENSOR_BLOCK)
-        {
-            let widest = if pattern.block > 8 && size_of::<S>() == 8 && size_of::<A>() == 8 { 16 } else { 32 };
-            let reading = match cols.min(tune("tw", widest)) {
-                ..=8 => Reading::Tensor8,
-                9..=16 => Reading::Tensor16,
-                _ => Reading::Tensor32,
-            };
-            // The warps of a block of threads share A through the cache.
-            let tiles = cols.div_ceil(8 * reading.runs());
-            let warps = 1 << (tiles | THREADS / WARP).trailing_zeros();
-            return Self { reading, rows: tune("tr", tile::rows_for(pattern.block, reading)), lanes: warps * WARP, split: 1, packing: None };
-        }
+        Self::on_tensor_cores::<A, S>(a, b.cols()).unwrap_or_else(|| Self::with_fmas::<A, B, S>(a, b, batches))
+    }
 
-        let side = tile::rows_for(pattern.block, Reading::Single);
-        let run = Reading::Narrow.run(size_of::<S>());
-        let is_ready = has_runs::<B>(b.address(), b.shape(), run) && a.conjugated == b.is_conjugated();
-        let reads = structure.slots() * pattern.block.div_ceil(side) / b.rows().div_ceil(pattern.block).max(1);
-        let has_runs = cols > 1 && (is_ready || reads >= tune("rp", READS_TO_PACK));
-        let wide_cols = LINE / WIDEST * Reading::Wide.cols(size_of::<S>());
-        let reading = match has_runs {
-            true if cols.is_multiple_of(wide_cols) && tune("wide", 1) == 1 => Reading::Wide,
-            true if exists(Reading::Narrow) => Reading::Narrow,
-            _ => Reading::Single,
-        };
-        // Where a run is one entry, only another layout is worth a copy.
-        let packs = has_runs && !is_ready && (reading != Reading::Single || b.col_stride() != 1);
-        let lanes = cols.div_ceil(reading.cols(size_of::<S>())).min(tune("lanes", WARP)).next_power_of_two();
-        let tasks = (pattern.block_rows * pattern.block.div_ceil(side)).saturating_mul(batches);
-        Self {
-            reading,
- rows: side,
-           lanes,
-            split: tune("split", split_of(structure, side, tile::is_staged(side, reading), lanes, tasks)),
-            packing: packs.then(|| cols.next_multiple_of(run)),
+    fn on_tensor_cores<A: Pod, S>(a: SparseRef<'_, A>, cols: usize) -> Option<Self> {
+        let (card, block) = (a.structure.device().card(), a.structure.shape().block);
+        if card.sm < 90 || card.fp32_to_fp64_ratio > 4 || block < tune("tb", tile::LEAST_TENSOR_BLOCK) {
+            return None;
         }
+        // A wider tile is about this much faster for each column, spare ones included.
+        let tiles = [(Reading::Tensor8, 20), (Reading::Tensor16, 12), (Reading::Tensor32, 10), (Reading::Tensor64, 9)];
+        let (_, reading, rows) = tiles
+            .into_iter()
+            .filter(|tile| 8 * tile.0.runs() <= tune("tw", 64)) // TUNE
+            .filter_map(|(reading, cost)| {
+                let cost = cols.next_multiple_of(8 * reading.runs()).saturating_mul(cost);
+                Some((cost, reading, rows_of::<A, S>(a, reading)?))
+            })
+            .min_by_key(|tile| tile.0)?;
+        // The warps of a block of threads share A through the cache.
+        let warps = 1 << (cols.div_ceil(8 * reading.runs()) | (THREADS / WARP)).trailing_zeros();
+        Some(Self { reading, rows, lanes: warps * WARP, split: 1, packing: None })
+    }
+
+    fn with_fmas<A: Pod, B: Pod, S>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>, batches: usize) -> Self {
+        let (shape, cols) = (a.structure.shape(), b.cols());
+        let rows = tile::rows_for(shape.block, Reading::Single, size_of::<A>());
+        let (strips, run) = (shape.block.div_ceil(rows), Reading::Narrow.run(size_of::<S>()));
+        let is_ready = has_runs::<B>(b.address(), b.shape(), run) && a.conjugated == b.is_conjugated();
+        let reads = a.structure.slots().saturating_mul(strips) / shape.block_cols().max(1);
+        let reads_runs = cols > 1 && (is_ready || reads >= tune("rp", READS_TO_PACK));
+        // Only a team that is complete takes several runs.
+        let fits = |reading: Reading| reading.runs() == 1 || cols.is_multiple_of(TEAM * reading.cols(size_of::<S>()));
+        let reading = [Reading::Widest, Reading::Wide, Reading::Narrow]
+            .into_iter()
+            .filter(|reading| reading.runs() <= tune("wide", 4)) // TUNE
+            .find(|&reading| reads_runs && fits(reading) && rows_of::<A, S>(a, reading).is_some())
+            .unwrap_or(Reading::Single);
+        // Where a run is one entry, only another layout is worth a copy.
+        let packs = reads_runs && !is_ready && (reading != Reading::Single || b.col_stride() != 1);
+        let choice = Self {
+            reading,
+            rows,
+            lanes: cols.div_ceil(reading.cols(size_of::<S>())).min(tune("lanes", WARP)).next_power_of_two(),
+            split: 1,
+            packing: packs.then(|| cols.next_multiple_of(run)),
+        };
+        Self { split: tune("split", choice.best_split(a, strips, batches)), ..choice }
+    }
+
+    /// More lanes to a row mean more warps to set up and more sums to add, but longer copies.
+    fn best_split<A: Pod>(self, a: SparseRef<'_, A>, strips: usize, batches: usize) -> usize {
+        let (pattern, card) = (a.structure.pattern(), a.structure.device().card());
+        let mean_cells = a.structure.slots() / pattern.block_rows * strips;
+        let tasks = (pattern.block_rows * strips).saturating_mul(batches);
+        let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
+        // The lanes that a task should have, and those that it must.
+        let (wanted, least) = match tile::is_staged(self.rows, self.reading) {
+            true if self.rows == 3 && size_of::<A>() == 16 && self.lanes <= 4 => (2 * TEAM, TEAM),
+            true => (TEAM, TEAM),
+            false => (self.lanes * (mean_cells / 4), 1),
+        };
+        // A warp is as slow as its longest row.
+        let wanted = if pattern.piece_places > 0 { WARP } else { wanted.max(to_fill_card).min(WARP) };
+        let useful = (wanted / self.lanes).min(mean_cells / 2);
+        1 << useful.max(least.div_ceil(self.lanes)).ilog2()
     }
 
     /// The same sums from B as it is, for when there is no room for a copy.
@@ -157,29 +142,62 @@ impl Choice {
         Self { reading: Reading::Single, packing: None, ..self }
     }
 
+    /// The rows of a strip.
+    pub fn height(self) -> usize {
+        self.rows * self.reading.lanes_down()
+    }
+
     /// The columns that the threads of a task take together.
     pub fn span<S>(self) -> usize {
         self.lanes / self.reading.lanes_down() * self.reading.cols(size_of::<S>())
     }
 
-    /// The plan of a launch over the whole of `c`.
+    /// As many cells as fit in each task's share of a warp's stage.
+    fn staging<A: Pod, B: Pod>(self, block: usize, b: MatrixRef<'_, B>) -> Staging {
+        let Self { rows: side, lanes, split, .. } = self;
+        let pitch = tile::cell_pitch(side, size_of::<A>());
+        let room = tile::stage_bytes(side, size_of::<A>()) / (WARP / (lanes * split));
+        // A copy may start before its first cell.
+        let slack = WIDEST - (1 << (pitch | WIDEST).trailing_zeros());
+        let needed = |cells: usize| (4 * cells).next_multiple_of(WIDEST) + (cells * pitch + slack).next_multiple_of(WIDEST);
+        let copied = tile::stage_turns(side, size_of::<A>()) * lanes * split * WIDEST;
+        let mut cells = (copied - slack) / (side * side * size_of::<A>());
+        while needed(cells) > room || cells > split && !cells.is_multiple_of(split) {
+            cells -= 1;
+        }
+        // A task's cells start in the bank after those that the last task reads at the same time.
+        let skew = (split * pitch).next_multiple_of(WIDEST);
+        let skewed = needed(cells) + skew.wrapping_sub(needed(cells)) % LINE;
+
+        let (link_rows, links) = match block == side {
+            true => (side, b.rows() / side),
+            false => (1, b.rows().saturating_sub(side - 1)),
+        };
+        let link_bytes = u32::try_from((b.row_stride() as usize).saturating_mul(link_rows * size_of::<B>()));
+        Staging {
+            cells: cells as u32,
+            units: (if skewed <= room { skewed } else { needed(cells) } / WIDEST) as u32,
+            link_bytes: link_bytes.unwrap_or(0),
+            whole_links: link_bytes.map_or(0, |_| links.min(MOST_LINKS) as u32),
+        }
+    }
+
+    /// The plan of every launch, but for its part of `c`.
     pub fn plan<A: Pod, B: Pod, S, O: Pod>(self, a: SparseRef<'_, A>, b: MatrixRef<'_, B>, c: &MatrixMut<'_, O>) -> Plan {
-        let Self { reading, lanes, split, .. } = self;
-        let block = a.structure.shape().block;
-        let (rows, pattern) = (self.rows, a.structure.pattern());
-        let is_bsr = matches!(a.structure.format(), Format::Bsr(_));
-        let is_wide = !pattern.columns.wide.is_empty();
+        let Self { reading, rows, lanes, split, .. } = self;
+        let pattern = a.structure.pattern();
+        let (block, is_bsr) = (pattern.block, matches!(a.structure.format(), Format::Bsr(_)));
         let starts = [a.values.address() as usize, a.value_stride.wrapping_mul(size_of::<A>())];
         let is_aligned = starts.iter().all(|start| start.is_multiple_of(WIDEST));
-        let run = reading.run(size_of::<S>());
+        let is_wide = !pattern.columns.wide.is_empty();
         // A wide index may be padding, or a far column, by its high word alone.
         let has_high_words = is_wide && (!is_bsr || b.rows() / block >= MOST_LINKS);
         let flags = [
             (Plan::CONJUGATE, a.conjugated),
             (Plan::OPPOSITE, a.conjugated != b.is_conjugated()),
-            (Plan::CONTIGUOUS, block == rows && is_bsr && (pattern.addressing.right == 1) && is_aligned),
+            (Plan::CONTIGUOUS, block == rows && is_bsr && pattern.addressing.right == 1 && is_aligned),
             (Plan::INDICES_LINK, block == rows && !has_high_words),
-            (Plan::STORES_RUNS, has_runs::<O>(c.as_ref().address(), c.shape(), run)),
+            (Plan::STORES_RUNS, has_runs::<O>(c.as_ref().address(), c.shape(), reading.run(size_of::<S>()))),
             (Plan::SIMPLE_PATTERN, !is_wide && pattern.offsets.wide.is_empty() && pattern.piece_places == 0),
         ];
         Plan {
@@ -187,12 +205,15 @@ impl Choice {
             first_col: 0,
             cols: 0,
             first_batch: 0,
-            strips: Divisor::new(block.div_ceil(rows * reading.lanes_down()) as u32),
+            strips: Divisor::new(block.div_ceil(self.height()) as u32),
             lane_shift: lanes.ilog2(),
             split: split as u32,
- task_shift: (lanes * split).ilog2(),
+            task_shift: (lanes * split).ilog2(),
             value_stride: a.value_stride,
-            staging: if !tile::is_staged(rows, reading) { Staging { cells: 0, units: tune("ord", 3) as u32, link_bytes: 0, whole_links: 0 } } else { staging(a, b, rows, lanes, split) },
+            staging: match tile::is_staged(rows, reading) {
+                true => self.staging::<A, B>(block, b),
+                false => Staging::default(),
+            },
             flags: flags.iter().filter(|flag| flag.1).map(|flag| flag.0).sum(),
         }
     }

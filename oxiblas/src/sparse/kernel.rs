@@ -35,7 +35,10 @@ mod scaled {
     A = [f32, f64, Complex32, Complex64],
     T = [f32, f64, Complex32, Complex64],
     ROWS = [1, 2, 3, 4],
-    READING = [Reading::Single, Reading::Narrow, Reading::Wide, Reading::Tensor8, Reading::Tensor16, Reading::Tensor32],
+    READING = [
+        Reading::Single, Reading::Narrow, Reading::Wide, Reading::Widest,
+        Reading::Tensor8, Reading::Tensor16, Reading::Tensor32, Reading::Tensor64,
+    ],
     only = is_product::<A, T, T>() && is_useful(ROWS, READING, size_of::<A>(), size_of::<T>()),
     threads = THREADS,
     min_blocks = resident(ROWS, READING, size_of::<A>(), size_of::<T>()),

@@ -74,18 +74,17 @@ pub mod lane_sums {
             let stage = empty.fill(operands, task, first, count);
             warp::sync();
             let mut cell = part;
-            let mut words: [u32; TOGETHER];
-            let link = |i: usize| words[i] - pattern.columns.base as u32;
+            let mut links: [u32; TOGETHER];
             // Reads the links of the next `n` cells, and says whether those are there and whole.
             let mut look_ahead = |cell: u32, n: usize| {
                 let mut are_whole = cell + (n as u32 - 1) * split < count;
                 if are_whole {
                     for i in 0..n {
-                        words[i] = stage.link(cell + i as u32 * split);
+                        links[i] = stage.link(cell + i as u32 * split) - pattern.columns.base as u32;
                     }
                 }
                 for i in 0..n {
-                    are_whole &= link(i) < whole_links;
+                    are_whole &= links[i] < whole_links;
                 }
                 are_whole
             };
@@ -95,7 +94,7 @@ pub mod lane_sums {
                 while goes_on {
                     let mut rows: [[[B; COLS]; SIDE]; TOGETHER];
                     for i in 0..n {
-                        rows[i] = b_rows(link(i));
+                        rows[i] = b_rows(links[i]);
                     }
                     goes_on = look_ahead(cell + n as u32 * split, n);
                     for i in 0..n {
@@ -113,7 +112,7 @@ pub mod lane_sums {
                 if cell >= count {
                     break;
                 }
-                if link(0) as i32 >= 0 {
+                if links[0] as i32 >= 0 {
                     let (slot, k) = Stage::<A, SIDE>::locate(plan, first + cell);
                     let (inner, depth) = operands.inner(operands.index(task, slot), k, SIDE as u32);
                     #[unroll(never)]

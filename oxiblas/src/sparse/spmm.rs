@@ -125,9 +125,8 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
 
     /// The sums of the pieces of long rows, for each column. They are kept in whole tiles.
     fn column_partials(&self, choice: Choice) -> usize {
-        let (pattern, reading) = (self.a.structure.pattern(), choice.reading);
-        let height = choice.rows * reading.lanes_down();
-        pattern.piece_places * pattern.block.next_multiple_of(height)
+        let pattern = self.a.structure.pattern();
+        pattern.piece_places * pattern.block.next_multiple_of(choice.height())
     }
 
     /// Validates, and starts kernels that pass all but their last argument to `Operands::multiply`.

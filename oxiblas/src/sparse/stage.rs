@@ -80,14 +80,22 @@ pub mod stage {
         unsafe fn copy_bytes(self, start: usize, bytes: u32) {
             // A is read once, and so leaves the L2 cache to B and the indices.
             let policy: u64 = ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80);
-            // Each team copies whole lines, so that a lane's addresses differ by constants.
+            // A team copies one line after another, so that a lane's addresses differ by constants.
+            // The last team takes one more where the bytes start inside a line.
+            const ALIGNS: bool = Self::BYTES <= LINE;
             let (team, member) = (self.seat / TEAM as u32, self.seat % TEAM as u32);
-            let own = team * (Self::TURNS * LINE) as u32 + member * WIDEST as u32;
-            let padded = |offset: u32| (offset + offset / Self::BYTES as u32 * (Self::PITCH - Self::BYTES) as u32) as usize;
-            let (to, left) = (self.values.add(padded(own)), (bytes - own) as i32);
-            for turn in 0..Self::TURNS {
-                let (to, from) = (to.add(padded((turn * LINE) as u32)), start + own as usize + turn * LINE);
-                let exists = left > (turn * LINE) as i32;
+            let lead = if ALIGNS { start as u32 % LINE as u32 } else { 0 };
+            let own = (team * (Self::TURNS * LINE) as u32 + member * WIDEST as u32 - lead) as i32;
+            let padded = |offset: i32| {
+                (offset + (offset >> Self::BYTES.ilog2()) * (Self::PITCH - Self::BYTES) as i32) as isize
+            };
+            let (to, from) = (self.values.offset(padded(own)), start + own as usize);
+            for turn in 0..Self::TURNS + ALIGNS as usize {
+                let step = (turn * LINE) as i32;
+                let (to, from) = (to.offset(padded(step)), from + turn * LINE);
+                let exists = (bytes as i32 - own > step)
+                    & (turn > 0 || own >= 0)
+                    & (turn < Self::TURNS || self.seat + TEAM as u32 >= self.lanes);
                 ptx!("@{exists} cp.async.cg.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};", sm_80);
             }
         }

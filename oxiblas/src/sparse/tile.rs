@@ -21,12 +21,16 @@ pub mod tile {
         Narrow,
         /// Two such runs, which lie 8 lanes' runs apart.
         Wide,
+        /// Four of them.
+        Widest,
         /// As fragments for FP64 tensor cores (sm_90), 8 columns to a warp.
         Tensor8,
         /// The same, 16 columns to a warp.
         Tensor16,
         /// The same, 32 columns to a warp.
         Tensor32,
+        /// The same, 64 columns to a warp.
+        Tensor64,
     }
 
     #[allow(
@@ -37,7 +41,7 @@ pub mod tile {
         /// Whether a warp shares one tile, with 8 lanes down it and 4 across.
         pub const fn is_tensor(self) -> bool {
             match self {
-                Reading::Single | Reading::Narrow | Reading::Wide => false,
+                Reading::Single | Reading::Narrow | Reading::Wide | Reading::Widest => false,
                 _ => true,
             }
         }
@@ -51,7 +55,7 @@ pub mod tile {
         pub const fn run(self, bytes: usize) -> usize {
             match self {
                 Reading::Single => 1,
-                Reading::Narrow | Reading::Wide => WIDEST / bytes,
+                Reading::Narrow | Reading::Wide | Reading::Widest => WIDEST / bytes,
                 _ => 2,
             }
         }
@@ -59,7 +63,8 @@ pub mod tile {
         /// A lane's runs.
         pub const fn runs(self) -> usize {
             match self {
-                Reading::Tensor32 => 4,
+                Reading::Tensor64 => 8,
+ Reading::Widest | Reading::Tensor32 => 4,
                 Reading::Wide | Reading::Tensor16 => 2,
                 _ => 1,
             }
@@ -71,11 +76,15 @@ pub mod tile {
         }
     }
 
-    /// A lane's rows for a block dimension. With FMAs, that is also the side of the square *cells*
-    /// that blocks are cut into.
-    pub const fn rows_for(block: usize, reading: Reading) -> usize {
+    /// A lane's rows, for a block dimension and entries of A of `a_bytes`. With FMAs, that is also the
+    /// side of the square *cells* that blocks are cut into.
+    pub const fn rows_for(block: usize, reading: Reading, a_bytes: usize) -> usize {
         if reading.is_tensor() {
-            if block <= 8 { 1 } else { 2 }
+            match block.div_ceil(8) {
+                1 => 1,
+                eights if eights % 4 == 0 && reading.runs() == 4 && a_bytes == 16 => 4,
+                _ => 2,
+            }
         } else if block <= 4 {
             block
         } else if block == 5 || block.is_multiple_of(3) && !block.is_multiple_of(4) {
@@ -98,7 +107,14 @@ pub mod tile {
         match reading {
             Reading::Single | Reading::Wide => true,
             Reading::Narrow => sum_bytes < WIDEST,
-            _ => a_bytes > 2 && rows <= 2 || rows == 4 && a_bytes == 16 && reading.runs() == 4, // TUNE
+            Reading::Widest => a_bytes == 16 && rows == 4,
+            Reading::Tensor8 | Reading::Tensor16 => a_bytes > 2 && rows <= 2,
+            Reading::Tensor32 => match rows {
+                1 => a_bytes > 2,
+                2 => a_bytes > 2 && (a_bytes != 8 || sum_bytes != 8),
+                _ => a_bytes == 16 && rows == 4,
+            },
+            Reading::Tensor64 => a_bytes == 16 && rows == 1,
         }
     }
 
@@ -110,12 +126,12 @@ pub mod tile {
                 1 => 64,
                 2 => 80,
                 4 => 128,
-                8 => if sum_bytes == 16 { 168 } else { 128 },
+                8 => 168,
                 _ => 255,
             }
         } else {
             let sums = rows * reading.cols(sum_bytes) * sum_bytes / 4;
-            (34 + 2 * sums) + (rows - 1) * (a_bytes / 16) * 4
+            (32 + 2 * sums) + (rows - 1) * (a_bytes / 16) * 4
         };
         512 / if registers < 48 { 48 } else { registers }
     }
@@ -175,7 +191,7 @@ pub mod tile {
     }
 
     /// How the cells of a block row pass through shared memory.
-    #[derive(Clone, Copy, Debug)]
+    #[derive(Clone, Copy, Debug, Default)]
     pub struct Staging {
         /// The cells of a row that are staged at a time.
         pub cells: u32,
