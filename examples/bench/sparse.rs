@@ -344,7 +344,7 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
     let (options, alone, conjugate) = (case.options()?, case.flag("alone"), case.flag("conj"));
     ensure!(options.placement.batching != Batching::List, "sparse cases take no `list`");
     // TUNE
-    for name in ["tr","p","trim","turns","tb","tw","rp","wide","lanes","split","ahead","x"] { unsafe { match case.value::<String>(name)? { Some(v) => std::env::set_var(name, v), None => std::env::remove_var(name) } } }
+    for name in ["l2","p","trim","turns","tb","tw","rp","wide","lanes","split","ahead","x"] { unsafe { match case.value::<String>(name)? { Some(v) => std::env::set_var(name, v), None => std::env::remove_var(name) } } }
     case.finish()?;
 
     let problem = Problem::<A, B, A::Sum>::new(device, Blocks::named(matrix, block)?, n, storage, options)?;

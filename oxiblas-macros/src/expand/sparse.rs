@@ -80,11 +80,9 @@ pub fn expand(
         tile::Reading::Single,
         tile::Reading::Narrow,
         tile::Reading::Wide,
-        tile::Reading::Widest,
         tile::Reading::Tensor8,
         tile::Reading::Tensor16,
-        tile::Reading::Tensor32,
-        tile::Reading::Tensor64
+        tile::Reading::Tensor32
     );
     options.lists.extend([
         (own("SparseA"), value_types.clone()),

@@ -11,6 +11,8 @@ const WARP: usize = 32;
 const BUSY_THREADS: usize = 512;
 /// A copy of B pays if the product reads each of its rows about this often.
 const READS_TO_PACK: usize = 6;
+/// What an H100's L2 cache keeps from one product to the next. With more, evicting A first costs time.
+const KEPT_MB: usize = 28;
 /// Links have 31 bits.
 const MOST_LINKS: usize = i32::MAX as usize;
 
@@ -79,7 +81,7 @@ impl Choice {
             return None;
         }
         // A wider tile is about this much faster for each column, spare ones included.
-        let tiles = [(Reading::Tensor8, 20), (Reading::Tensor16, 12), (Reading::Tensor32, 10), (Reading::Tensor64, 9)];
+        let tiles = [(Reading::Tensor8, 20), (Reading::Tensor16, 12), (Reading::Tensor32, 10)];
         let (_, reading, rows) = tiles
             .into_iter()
             .filter(|tile| 8 * tile.0.runs() <= tune("tw", 64)) // TUNE
@@ -102,7 +104,7 @@ impl Choice {
         let reads_runs = cols > 1 && (is_ready || reads >= tune("rp", READS_TO_PACK));
         // Only a team that is complete takes several runs.
         let fits = |reading: Reading| reading.runs() == 1 || cols.is_multiple_of(TEAM * reading.cols(size_of::<S>()));
-        let reading = [Reading::Widest, Reading::Wide, Reading::Narrow]
+        let reading = [Reading::Wide, Reading::Narrow]
             .into_iter()
             .filter(|reading| reading.runs() <= tune("wide", 4)) // TUNE
             .find(|&reading| reads_runs && fits(reading) && rows_of::<A, S>(a, reading).is_some())
@@ -127,7 +129,7 @@ impl Choice {
         let to_fill_card = card.multiprocessors as usize * BUSY_THREADS / tasks;
         // The lanes that a task should have, and those that it must.
         let (wanted, least) = match tile::is_staged(self.rows, self.reading) {
-            true if self.rows == 3 && size_of::<A>() == 16 && self.lanes <= 4 => (2 * TEAM, TEAM),
+            true if self.rows == 3 && self.lanes * size_of::<A>() >= 64 => (2 * TEAM, TEAM),
             true => (TEAM, TEAM),
             false => (self.lanes * (mean_cells / 4), 1),
         };
@@ -162,7 +164,9 @@ impl Choice {
         let needed = |cells: usize| (4 * cells).next_multiple_of(WIDEST) + (cells * pitch + slack).next_multiple_of(WIDEST);
         let copied = tile::stage_turns(side, size_of::<A>()) * lanes * split * WIDEST;
         let mut cells = (copied - slack) / (side * side * size_of::<A>());
-        while needed(cells) > room || cells > split && !cells.is_multiple_of(split) {
+        let trip = split * tile::together(side, self.reading);
+        let trip = if cells < 2 * trip { split } else { trip };
+        while needed(cells) > room || cells > trip && !cells.is_multiple_of(trip) {
             cells -= 1;
         }
         // A task's cells start in the bank after those that the last task reads at the same time.
@@ -177,6 +181,7 @@ impl Choice {
         Staging {
             cells: cells as u32,
             units: (if skewed <= room { skewed } else { needed(cells) } / WIDEST) as u32,
+            link_units: (4 * cells).div_ceil(WIDEST) as u32,
             link_bytes: link_bytes.unwrap_or(0),
             whole_links: link_bytes.map_or(0, |_| links.min(MOST_LINKS) as u32),
         }
@@ -192,7 +197,12 @@ impl Choice {
         let is_wide = !pattern.columns.wide.is_empty();
         // A wide index may be padding, or a far column, by its high word alone.
         let has_high_words = is_wide && (!is_bsr || b.rows() / block >= MOST_LINKS);
+        let index_bytes = if is_wide { 8 } else { 4 };
+        let [b_len, c_len] = [b.shape(), c.shape()].map(|shape| shape.rows.saturating_mul(shape.cols).saturating_mul(shape.batches));
+        let others = [(b_len, size_of::<B>()), (c_len, size_of::<O>()), (a.structure.slots(), index_bytes)];
+        let others: f64 = others.iter().map(|&(len, bytes)| len as f64 * bytes as f64).sum();
         let flags = [
+            (Plan::EVICTS_A, others < tune("l2", KEPT_MB) as f64 * 1e6),
             (Plan::CONJUGATE, a.conjugated),
             (Plan::OPPOSITE, a.conjugated != b.is_conjugated()),
             (Plan::CONTIGUOUS, block == rows && is_bsr && pattern.addressing.right == 1 && is_aligned),
@@ -208,8 +218,10 @@ impl Choice {
             strips: Divisor::new(block.div_ceil(self.height()) as u32),
             lane_shift: lanes.ilog2(),
             split: split as u32,
+            task_threads: (lanes * split) as u32,
             task_shift: (lanes * split).ilog2(),
             value_stride: a.value_stride,
+            index_step: pattern.addressing.index.slot * index_bytes,
             staging: match tile::is_staged(rows, reading) {
                 true => self.staging::<A, B>(block, b),
                 false => Staging::default(),

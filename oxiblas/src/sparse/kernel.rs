@@ -36,8 +36,8 @@ mod scaled {
     T = [f32, f64, Complex32, Complex64],
     ROWS = [1, 2, 3, 4],
     READING = [
-        Reading::Single, Reading::Narrow, Reading::Wide, Reading::Widest,
-        Reading::Tensor8, Reading::Tensor16, Reading::Tensor32, Reading::Tensor64,
+        Reading::Single, Reading::Narrow, Reading::Wide,
+        Reading::Tensor8, Reading::Tensor16, Reading::Tensor32,
     ],
     only = is_product::<A, T, T>() && is_useful(ROWS, READING, size_of::<A>(), size_of::<T>()),
     threads = THREADS,

@@ -27,8 +27,7 @@ pub mod lane_sums {
     ) -> [[S; READING.cols(size_of::<S>())]; SIDE] {
         const RUN: usize = READING.run(size_of::<S>());
         const COLS: usize = READING.cols(size_of::<S>());
-        // Small cells have too few loads to hide their latency, so several are taken together.
-        const TOGETHER: usize = (4 / (SIDE * READING.runs())).max(1);
+        const TOGETHER: usize = together(SIDE, READING);
         let Operands { pattern, plan, .. } = operands;
         let b_start = task.b + col as usize * if RUN > 1 { size_of::<B>() } else { operands.b_right() };
         let b_down = operands.b_down();

@@ -26,11 +26,7 @@ pub mod pattern {
 
     #[device_only]
     impl<'a> Indices<'a> {
-        /// The bytes of an index.
-        pub fn bytes(self) -> usize {
-            if self.wide.is_empty() { 4 } else { 8 }
-        }
-
+        /// The address of an index.
         pub fn address(self, batch: usize, position: usize) -> usize {
             let position = batch * self.batch_stride + position;
             if self.wide.is_empty() {

@@ -180,7 +180,7 @@ pub mod sparse_product {
             if !READING.is_tensor() {
                 let mut distance = 1u32 << plan.lane_shift;
                 #[unroll(never)]
-                while distance < 1 << plan.task_shift {
+                while distance < plan.task_threads {
                     let other = warp::shuffle_xor(sums, distance as usize);
                     add_all(&mut sums, other);
                     distance *= 2;

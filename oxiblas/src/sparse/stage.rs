@@ -33,9 +33,9 @@ pub mod stage {
             let start = (&mut memory[0] as *mut [u8; WIDEST]).add(first as usize);
             Self {
                 links: start as *mut u32,
-                values: start.add((plan.staging.cells + 3 >> 2) as usize) as *mut u8,
-                seat: thread & (1 << shift) - 1,
-                lanes: 1 << shift,
+                values: start.add(plan.staging.link_units as usize) as *mut u8,
+                seat: thread & plan.task_threads - 1,
+                lanes: plan.task_threads,
             }
         }
 
@@ -63,7 +63,11 @@ pub mod stage {
             let limit = operands.values.as_ptr().add(operands.values.len()) as usize & !(WIDEST - 1);
             let start = start - skipped as usize;
             if operands.plan.has(Plan::CONTIGUOUS) & (ALIGN == WIDEST || start + bytes as usize <= limit) {
-                self.copy_bytes(start, bytes);
+                if operands.plan.has(Plan::EVICTS_A) {
+                    self.copy_bytes(start, bytes, true);
+                } else {
+                    self.copy_bytes(start, bytes, false);
+                }
             } else {
                 skipped = 0;
                 self.copy_entries(operands, task, first, count);
@@ -77,9 +81,8 @@ pub mod stage {
             }
         }
 
-        unsafe fn copy_bytes(self, start: usize, bytes: u32) {
-            // A is read once, and so leaves the L2 cache to B and the indices.
-            let policy: u64 = ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80);
+        /// Copies that pass the L1 cache by are up to a tenth slower here.
+        unsafe fn copy_bytes(self, start: usize, bytes: u32, evict_first: bool) {
             // A team copies one line after another, so that a lane's addresses differ by constants.
             // The last team takes one more where the bytes start inside a line.
             const ALIGNS: bool = Self::BYTES <= LINE;
@@ -96,7 +99,12 @@ pub mod stage {
                 let exists = (bytes as i32 - own > step)
                     & (turn > 0 || own >= 0)
                     & (turn < Self::TURNS || self.seat + TEAM as u32 >= self.lanes);
-                ptx!("@{exists} cp.async.cg.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};", sm_80);
+                if evict_first {
+                    let policy: u64 = ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80);
+                    ptx!("@{exists} cp.async.ca.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};", sm_80);
+                } else {
+                    ptx!("@{exists} cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], 16;", sm_80);
+                }
             }
         }
 

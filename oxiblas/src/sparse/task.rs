@@ -28,8 +28,7 @@ pub mod task {
     impl<'a, A, B> Operands<'a, A, B> {
         /// The address of the index in a slot of a task.
         pub fn index_address(self, task: Task, slot: u32) -> usize {
-            let step = self.pattern.addressing.index.slot * self.pattern.columns.bytes();
-            task.index + slot as usize * step
+            task.index + slot as usize * self.plan.index_step
         }
 
         /// Starts loading that index.

@@ -15,20 +15,14 @@ pub mod tensor_sums {
         runs.min(WIDEST / bytes)
     }
 
-    /// The orders in which lanes load their fragments. Putting those back takes selections, so four,
-    /// which leave no conflicts, pay only in the widest tile.
-    const fn orders(runs: usize) -> usize {
-        if runs > 4 { 4 } else { runs.min(2) }
-    }
-
     /// The column of a warp's tile that has position `n` in fragment `run`.
     ///
     /// The four rows of B in a fragment would meet in the same banks of the cache. So this gives
-    /// neighbouring fragments other banks, and lanes load them in an order that depends on `t`.
+    /// neighbouring fragments other banks, and lanes with an odd `t` load them in the other order.
     fn column<B, const RUNS: usize>(run: u32, n: u32) -> u32 {
         const SET: u32 = alternating(RUNS, size_of::<B>()) as u32;
         let first = run / SET * SET;
-        8 * first + (n ^ first % orders(RUNS) as u32 * 2) * SET + run % SET
+        8 * first + (n ^ first % 2 * 2) * SET + run % SET
     }
 
     /// The fragment that has a lane's sum `j`, and which of the lane's two it is there. Sums `2 * i`
@@ -115,7 +109,7 @@ pub mod tensor_sums {
         let block = pattern.block as u32;
         let (g, t) = (warp::lane() as u32 / 4, warp::lane() as u32 % 4);
         let (a_right, b_down) = (operands.value_offset(0, 1), operands.b_down());
-        let order = if b.col_stride() == 1 { t % orders(RUNS) as u32 } else { 0 };
+        let order = if b.col_stride() == 1 { t % RUNS.min(2) as u32 } else { 0 };
         // Rows and columns beyond the last repeat it, and are never stored.
         let a_rows: [usize; ROWS] = array::from_fn(|r| {
             let r = (8 * r as u32 + g).min(block - 1 - task.top);
@@ -167,10 +161,7 @@ pub mod tensor_sums {
             advance(4);
             for step in 0..DEPTH {
                 let (a, mut b) = loaded[step];
-                for bit in 0..orders(RUNS).ilog2() {
-                    let swapped = order >> bit & 1 == 1;
-                    b = array::from_fn(|run| if swapped { b[run ^ 1 << bit] } else { b[run] });
-                }
+                b = array::from_fn(|run| if order == 1 { b[run ^ 1 % RUNS] } else { b[run] });
                 let (a, b) = (a.map(|a| widened(a)), b.map(|b| widened(b)));
                 add_product::<A, B, ROWS, RUNS, PARTS>(a, b, plan.has(Plan::OPPOSITE), &mut sums);
             }

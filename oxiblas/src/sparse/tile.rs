@@ -21,16 +21,12 @@ pub mod tile {
         Narrow,
         /// Two such runs, which lie 8 lanes' runs apart.
         Wide,
-        /// Four of them.
-        Widest,
         /// As fragments for FP64 tensor cores (sm_90), 8 columns to a warp.
         Tensor8,
         /// The same, 16 columns to a warp.
         Tensor16,
         /// The same, 32 columns to a warp.
         Tensor32,
-        /// The same, 64 columns to a warp.
-        Tensor64,
     }
 
     #[allow(
@@ -41,7 +37,7 @@ pub mod tile {
         /// Whether a warp shares one tile, with 8 lanes down it and 4 across.
         pub const fn is_tensor(self) -> bool {
             match self {
-                Reading::Single | Reading::Narrow | Reading::Wide | Reading::Widest => false,
+                Reading::Single | Reading::Narrow | Reading::Wide => false,
                 _ => true,
             }
         }
@@ -55,7 +51,7 @@ pub mod tile {
         pub const fn run(self, bytes: usize) -> usize {
             match self {
                 Reading::Single => 1,
-                Reading::Narrow | Reading::Wide | Reading::Widest => WIDEST / bytes,
+                Reading::Narrow | Reading::Wide => WIDEST / bytes,
                 _ => 2,
             }
         }
@@ -63,8 +59,7 @@ pub mod tile {
         /// A lane's runs.
         pub const fn runs(self) -> usize {
             match self {
-                Reading::Tensor64 => 8,
- Reading::Widest | Reading::Tensor32 => 4,
+                Reading::Tensor32 => 4,
                 Reading::Wide | Reading::Tensor16 => 2,
                 _ => 1,
             }
@@ -102,19 +97,27 @@ pub mod tile {
         }
     }
 
+    /// The cells that a lane takes together. Small ones have too few loads to hide their latency.
+    pub const fn together(side: usize, reading: Reading) -> usize {
+        match (side, reading.runs()) {
+            (1, runs) => 4 / runs,
+            (2, 1) => 3,
+            _ => 1,
+        }
+    }
+
     /// Whether a kernel is compiled for this tile, and for entries of A and sums of these bytes.
     pub const fn is_useful(rows: usize, reading: Reading, a_bytes: usize, sum_bytes: usize) -> bool {
         match reading {
             Reading::Single | Reading::Wide => true,
             Reading::Narrow => sum_bytes < WIDEST,
-            Reading::Widest => a_bytes == 16 && rows == 4,
             Reading::Tensor8 | Reading::Tensor16 => a_bytes > 2 && rows <= 2,
+            // With 16 rows, entries of 8 bytes are as fast in the narrower tile.
             Reading::Tensor32 => match rows {
                 1 => a_bytes > 2,
                 2 => a_bytes > 2 && (a_bytes != 8 || sum_bytes != 8),
                 _ => a_bytes == 16 && rows == 4,
             },
-            Reading::Tensor64 => a_bytes == 16 && rows == 1,
         }
     }
 
@@ -122,18 +125,20 @@ pub mod tile {
     /// these kernels, so this is the most that spills nothing.
     pub const fn resident(rows: usize, reading: Reading, a_bytes: usize, sum_bytes: usize) -> usize {
         let registers = if reading.is_tensor() {
-            match rows * reading.runs() {
-                1 => 64,
-                2 => 80,
-                4 => 128,
-                8 => 168,
+            match (rows, reading.runs()) {
+                (1, 1) => 64,
+                (1, 2) | (2, 1) => 96,
+                (1, _) | (2, 2) => 128,
+                (2, _) => 168,
                 _ => 255,
             }
         } else {
-            let sums = rows * reading.cols(sum_bytes) * sum_bytes / 4;
-            (32 + 2 * sums) + (rows - 1) * (a_bytes / 16) * 4
+            // The sums, the rows of B for the cells in flight, and the rest.
+            let tile = rows * reading.cols(sum_bytes) * sum_bytes / 4;
+            let rest = if a_bytes == 8 && sum_bytes == 8 && tile >= 12 { 32 } else { 40 };
+            tile * (1 + together(rows, reading)) + rest
         };
-        512 / if registers < 48 { 48 } else { registers }
+        512 / registers
     }
 
     /// Whether one store can take a run of outputs of `bytes`.
@@ -195,8 +200,10 @@ pub mod tile {
     pub struct Staging {
         /// The cells of a row that are staged at a time.
         pub cells: u32,
-        /// The room of a row, in units of [`WIDEST`].
+        /// The room of a task, in units of [`WIDEST`].
         pub units: u32,
+        /// How much of that the links take.
+        pub link_units: u32,
         /// A cell's *link* says where its rows of B start. These are the bytes from one to the next.
         pub link_bytes: u32,
         /// The cells with a link below this meet only rows that B has. It is below 2³¹.
@@ -221,11 +228,15 @@ pub mod tile {
         pub lane_shift: u32,
         /// The lanes that a row's cells are dealt to.
         pub split: u32,
-        /// The binary logarithm of the product of the two: the threads of a task.
+        /// The threads of a task: the product of the two.
+        pub task_threads: u32,
+        /// The binary logarithm of that.
         pub task_shift: u32,
         /// The values of A from one of the batch to the next.
         pub value_stride: usize,
-        /// Only for FMAs.
+        /// The bytes from a slot's index to the next.
+        pub index_step: usize,
+        /// Only where A [`is_staged`].
         pub staging: Staging,
         /// Any of the constants of this type. As `bool`s, they would take a register each.
         pub flags: u32,
@@ -248,6 +259,8 @@ pub mod tile {
         pub const FROM_ORIGIN: u32 = 1 << 6;
         /// The indices have 32 bits, and no row has pieces.
         pub const SIMPLE_PATTERN: u32 = 1 << 7;
+        /// The other operands fit in the L2 cache, if that gives up A first.
+        pub const EVICTS_A: u32 = 1 << 8;
 
         /// Whether it has all of `flags`.
         pub const fn has(self, flags: u32) -> bool {
