@@ -173,7 +173,7 @@ fn long_rows_give_the_same_bits_in_little_workspace() -> Result<()> {
 
 #[test]
 fn the_bits_are_the_same_without_room_for_a_copy_of_b() -> Result<()> {
-    for (block, n, op_b) in [(1, 7, Op::N), (3, 32, Op::T), (4, 6, Op::C), (2, 4, Op::R)] {
+    for (block, n, op_b) in [(1, 17, Op::N), (3, 32, Op::T), (4, 6, Op::C), (2, 20, Op::R)] {
         let device = Device::auto()?;
         let problem = Problem {
             op_b,

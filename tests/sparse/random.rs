@@ -54,7 +54,7 @@ where
     B: Number,
 {
     let device = Device::auto()?;
-    for block in [1, 2, 3, 4, 8, 9, 32] {
+    for block in [1, 2, 3, 4, 7, 10, 32] {
         // Each way to read B has a kernel. An aligned C with beta = 0 is stored in a way of its own.
         for (n, pad) in [(1, 0), (5, 1), (12, 4), (64, 0)] {
             let shape = BlockShape::new(if block > 8 { block } else { 4 * block }, 6 * block - 1, block);

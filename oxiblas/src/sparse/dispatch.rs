@@ -80,6 +80,11 @@ impl Choice {
         if card.sm < 90 || card.fp32_to_fp64_ratio > 4 || block < tune("tb", tile::LEAST_TENSOR_BLOCK) {
             return None;
         }
+        // FMAs are faster on one or two columns, and as fast where their cells fit well.
+        let fits_cells = block.is_multiple_of(tile::rows_for(block, Reading::Single, size_of::<A>()));
+        if size_of::<A>() < 16 && (cols <= 2 || block == 6 || size_of::<A>() == 4 && fits_cells) {
+            return None;
+        }
         // A wider tile is about this much faster for each column, spare ones included.
         let tiles = [(Reading::Tensor8, 20), (Reading::Tensor16, 12), (Reading::Tensor32, 10)];
         let (_, reading, rows) = tiles
@@ -101,7 +106,9 @@ impl Choice {
         let (strips, run) = (shape.block.div_ceil(rows), Reading::Narrow.run(size_of::<S>()));
         let is_ready = has_runs::<B>(b.address(), b.shape(), run) && a.conjugated == b.is_conjugated();
         let reads = a.structure.slots().saturating_mul(strips) / shape.block_cols().max(1);
-        let reads_runs = cols > 1 && (is_ready || reads >= tune("rp", READS_TO_PACK));
+        // Short rows of B are read well enough entry by entry.
+        let is_worth_packing = reads >= READS_TO_PACK && (b.col_stride() != 1 || cols > 32 / run);
+        let reads_runs = cols > 1 && (is_ready || is_worth_packing);
         // Only a team that is complete takes several runs.
         let fits = |reading: Reading| reading.runs() == 1 || cols.is_multiple_of(TEAM * reading.cols(size_of::<S>()));
         let reading = [Reading::Wide, Reading::Narrow]

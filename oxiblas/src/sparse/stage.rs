@@ -70,7 +70,11 @@ pub mod stage {
                 }
             } else {
                 skipped = 0;
-                self.copy_entries(operands, task, first, count);
+                if Self::across(operands.plan) == 1 {
+                    self.copy_entries(operands, task, first, count, true);
+                } else {
+                    self.copy_entries(operands, task, first, count, false);
+                }
             }
             self.copy_links(operands, task, first, count);
             copy::commit();
@@ -108,8 +112,9 @@ pub mod stage {
             }
         }
 
-        /// For any storage. A lane takes a column of a cell at a time.
-        unsafe fn copy_entries<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32) {
+        /// For any storage. A lane takes a column of a cell at a time. The constant `is_block` says
+        /// whether a cell is a whole block.
+        unsafe fn copy_entries<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32, is_block: bool) {
             const SIZE: usize = size_of::<A>();
             let (down, block) = (operands.pattern.addressing.down, operands.pattern.block as u32);
             let mut column = self.seat;
@@ -118,9 +123,10 @@ pub mod stage {
                 // ptxas would divide by 3 in twenty instructions.
  let cell = column * (1u32 << 16).div_ceil(SIDE as u32) >> 16;
  let c = column - cell * SIDE as u32;
-                let (slot, k) = Self::locate(operands.plan, first + cell);
                 // Rows and columns beyond the block repeat its last one, and are never used.
-                let mut from = task.values + operands.value_offset(slot, (k + c).min(block - 1));
+                let (slot, k) = Self::locate(operands.plan, first + cell);
+                let (slot, k) = if is_block { (first + cell, c) } else { (slot, (k + c).min(block - 1)) };
+                let mut from = task.values + operands.value_offset(slot, k);
                 let to = (self.values.add(cell as usize * Self::PITCH) as *mut A).add(c as usize);
                 for r in 0..SIDE {
                     let to = to.add(r * SIDE);
@@ -129,7 +135,7 @@ pub mod stage {
                     } else {
                         ptx!("cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], {SIZE};", sm_80);
                     }
-                    if SIDE <= 2 || task.top + (r as u32) + 1 < block {
+                    if is_block || task.top + (r as u32) + 1 < block {
                         from += down * SIZE;
                     }
                 }

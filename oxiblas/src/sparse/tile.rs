@@ -135,10 +135,14 @@ pub mod tile {
         } else {
             // The sums, the rows of B for the cells in flight, and the rest.
             let tile = rows * reading.cols(sum_bytes) * sum_bytes / 4;
-            let rest = if a_bytes == 8 && sum_bytes == 8 && tile >= 12 { 32 } else { 40 };
+            let rest = match (a_bytes, sum_bytes) {
+                (8, 8) if tile >= 12 => 32,
+                (_, 16) if reading.runs() == 1 && rows > 2 => 48,
+                _ => 40,
+            };
             tile * (1 + together(rows, reading)) + rest
         };
-        512 / registers
+        512 / if registers < 56 { 56 } else { registers }
     }
 
     /// Whether one store can take a run of outputs of `bytes`.
