@@ -107,7 +107,9 @@ impl Bench {
             "zher" => Ok(vec![her::run::<f64>(self, case)?]),
             "hplanar" => Ok(vec![planar::run(self, case)?]),
             "convert" => Ok(vec![convert::run(self, case)?]),
-            name if name.ends_with("bsrmm") || name.ends_with("bellmm") => Ok(vec![sparse::run(self, case)?]),
+            name if name.ends_with("bsrmm") || name.ends_with("bellmm") => {
+                Ok(vec![sparse::run(self, case)?])
+            }
             "launch" => launch::run(self, case),
             other => {
                 bail!(

@@ -130,7 +130,10 @@ impl<A: Number, B: Number, C: Number> Problem<A, B, C> {
             Storage::Ell => blocks.rows.len() * width,
             _ => offsets[blocks.rows.len()] as usize,
         };
-        let (values, pad) = (slots.saturating_mul(block.saturating_pow(2)), options.placement.pad);
+        let (values, pad) = (
+            slots.saturating_mul(block.saturating_pow(2)),
+            options.placement.pad,
+        );
         // With room for either layout.
         let dense = |rows: usize| (rows + pad).saturating_mul(n.saturating_add(pad));
         Ok(Self {
@@ -160,7 +163,12 @@ impl<A: Number, B: Number, C: Number> Problem<A, B, C> {
         let Blocks { shape, rows } = &self.blocks;
         let upload = |indices: &[i32]| Indices::from_slice(device, indices);
         let description = if let Storage::Bsr(layout) = storage {
-            Structure::bsr(*shape, layout, upload(&self.offsets)?, upload(&rows.concat())?)
+            Structure::bsr(
+                *shape,
+                layout,
+                upload(&self.offsets)?,
+                upload(&rows.concat())?,
+            )
         } else {
             let padded = rows
                 .iter()
@@ -198,12 +206,19 @@ impl<A: Number, B: Number, C: Number> Problem<A, B, C> {
     }
 
     /// The largest error in a sample of `c`.
-    fn check(&self, storage: Storage, conjugate: bool, layouts: [Layout; 2], c: &Buffer<C>) -> Result<f64> {
+    fn check(
+        &self,
+        storage: Storage,
+        conjugate: bool,
+        layouts: [Layout; 2],
+        c: &Buffer<C>,
+    ) -> Result<f64> {
         let BlockShape { rows, cols, block } = self.blocks.shape;
         let ([b_shape, c_shape], [alpha, beta]) =
             (self.shapes(layouts), self.scalars.map(C::exact));
         let size = [rows, self.n, self.batches()];
-        let mean_terms = self.offsets[self.blocks.rows.len()] as usize * block / self.blocks.rows.len();
+        let mean_terms =
+            self.offsets[self.blocks.rows.len()] as usize * block / self.blocks.rows.len();
         let sample = Sample::new(size, mean_terms.max(1), |[row, col, batch]| {
             let slots = self.blocks.rows[row / block].iter().enumerate();
             let entries = slots
@@ -218,7 +233,9 @@ impl<A: Number, B: Number, C: Number> Problem<A, B, C> {
         });
         let download = |[row, col, batch]: [usize; 3]| {
             let at = self.old.start(batch) + c_shape.offset_of(row, col, 0);
-            Ok(narrow::<C::Precision>(c.slice(at..=at)?.to_vec()?[0].exact()))
+            Ok(narrow::<C::Precision>(
+                c.slice(at..=at)?.to_vec()?[0].exact(),
+            ))
         };
         sample.check_entries(download, Reference::admits)
     }
@@ -227,9 +244,20 @@ impl<A: Number, B: Number, C: Number> Problem<A, B, C> {
     fn work(&self) -> (f64, f64) {
         let BlockShape { rows, cols, block } = self.blocks.shape;
         let blocks = f64::from(self.offsets[self.blocks.rows.len()]);
-        let [rows, cols, n, block, batches] = [rows, cols, self.n, block, self.batches()].map(|size| size as f64);
-        let [a, b, c, part] = [size_of::<A>(), size_of::<B>(), size_of::<C>(), size_of::<C::Precision>()].map(|size| size as f64);
-        let c_passes = if self.options.beta == Complex64::ZERO { 1.0 } else { 2.0 };
+        let [rows, cols, n, block, batches] =
+            [rows, cols, self.n, block, self.batches()].map(|size| size as f64);
+        let [a, b, c, part] = [
+            size_of::<A>(),
+            size_of::<B>(),
+            size_of::<C>(),
+            size_of::<C::Precision>(),
+        ]
+        .map(|size| size as f64);
+        let c_passes = if self.options.beta == Complex64::ZERO {
+            1.0
+        } else {
+            2.0
+        };
         let entries = blocks * block * block;
         let bytes = entries * a + (cols * b + c_passes * rows * c) * n;
         let fmas = entries * n * (a / part).ceil() * c / part;
@@ -296,9 +324,12 @@ impl<T: Vendor> Problem<T, T, T> {
                         }
                     }
                 };
-                let call = (0..self.batches()).map(one).collect::<Result<Vec<_>>>().map(|mut all| -> Call<'a> {
-                    Box::new(move || all.iter_mut().try_for_each(|call| call()))
-                });
+                let call = (0..self.batches())
+                    .map(one)
+                    .collect::<Result<Vec<_>>>()
+                    .map(|mut all| -> Call<'a> {
+                        Box::new(move || all.iter_mut().try_for_each(|call| call()))
+                    });
                 device.as_stream().copy(&self.old.device, &mut *c)?;
                 // cuSPARSE refuses many combinations of format, type and layout.
                 if let Ok(call) = call.and_then(|mut call| call().map(|()| call)) {
@@ -313,7 +344,11 @@ impl<T: Vendor> Problem<T, T, T> {
 
 /// Runs a case whose operation is the letters of its types and then `bsrmm` or `bellmm`.
 pub fn run(bench: &Bench, case: Case<'_>) -> Result<Measurement> {
-    match case.operation.trim_end_matches("bsrmm").trim_end_matches("bellmm") {
+    match case
+        .operation
+        .trim_end_matches("bsrmm")
+        .trim_end_matches("bellmm")
+    {
         "s" => measure::<f32, f32>(bench, case, Some(Problem::vendor_calls)),
         "d" => measure::<f64, f64>(bench, case, Some(Problem::vendor_calls)),
         "c" => measure::<Complex32, Complex32>(bench, case, Some(Problem::vendor_calls)),
@@ -342,12 +377,14 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
         false => Storage::Bsr(case.choice("blocks", &layouts)?.unwrap_or(Layout::RowMajor)),
     };
     let (options, alone, conjugate) = (case.options()?, case.flag("alone"), case.flag("conj"));
-    ensure!(options.placement.batching != Batching::List, "sparse cases take no `list`");
-    // TUNE
-    for name in ["l2","p","trim","turns","tb","tw","rp","wide","lanes","split","ahead","x"] { unsafe { match case.value::<String>(name)? { Some(v) => std::env::set_var(name, v), None => std::env::remove_var(name) } } }
+    ensure!(
+        options.placement.batching != Batching::List,
+        "sparse cases take no `list`"
+    );
     case.finish()?;
 
-    let problem = Problem::<A, B, A::Sum>::new(device, Blocks::named(matrix, block)?, n, storage, options)?;
+    let problem =
+        Problem::<A, B, A::Sum>::new(device, Blocks::named(matrix, block)?, n, storage, options)?;
     let (before, batches, [alpha, beta]) = (problem.a.before, problem.batches(), problem.scalars);
     let (structure, [b_shape, c_shape]) = (
         problem.structure(device, storage)?,
@@ -356,12 +393,25 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
     let values = problem.a.device.slice(before..)?;
     let a = SparseRef::batched(&structure, values, batches, problem.a.stride)?;
     let a = if conjugate { a.conjugate() } else { a };
-    let b = MatrixRef::new(problem.b.device.slice(before..)?, b_shape.batched(batches, problem.b.stride))?;
+    let b = MatrixRef::new(
+        problem.b.device.slice(before..)?,
+        b_shape.batched(batches, problem.b.stride),
+    )?;
     let c_shape = c_shape.batched(batches, problem.old.stride);
     let ours = |c: &mut Buffer<A::Sum>| {
-        spmm(alpha, a, b, beta, MatrixMut::new(c.slice_mut(before..)?, c_shape)?)
+        spmm(
+            alpha,
+            a,
+            b,
+            beta,
+            MatrixMut::new(c.slice_mut(before..)?, c_shape)?,
+        )
     };
-    let (mut c, mut vendor_c, mut indices) = (problem.old.duplicate()?, problem.old.duplicate()?, Vec::new());
+    let (mut c, mut vendor_c, mut indices) = (
+        problem.old.duplicate()?,
+        problem.old.duplicate()?,
+        Vec::new(),
+    );
     ours(&mut c)?;
     let error = problem.check(storage, conjugate, [layout; 2], &c)?;
 
@@ -381,7 +431,11 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
     let times = time_in_turn(device, &mut calls)?;
 
     let (bytes, fmas) = problem.work();
-    let unit = if size_of::<A>() == 2 { Unit::HalfTensor } else { Unit::Tensor };
+    let unit = if size_of::<A>() == 2 {
+        Unit::HalfTensor
+    } else {
+        Unit::Tensor
+    };
     Ok(Measurement {
         case: case.name.into(),
         ours_us: times[0],

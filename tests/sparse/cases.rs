@@ -173,15 +173,27 @@ fn long_rows_give_the_same_bits_in_little_workspace() -> Result<()> {
 
 #[test]
 fn the_bits_are_the_same_without_room_for_a_copy_of_b() -> Result<()> {
-    for (block, n, op_b) in [(1, 17, Op::N), (3, 32, Op::T), (4, 6, Op::C), (2, 20, Op::R)] {
+    for (block, n, op_b) in [
+        (1, 17, Op::N),
+        (3, 32, Op::T),
+        (4, 6, Op::C),
+        (2, 20, Op::R),
+    ] {
         let device = Device::auto()?;
         let problem = Problem {
             op_b,
-            ..Problem::new(BlockShape::new(6 * block, 4 * block - 1, block), &[40, 9], n)
+            ..Problem::new(
+                BlockShape::new(6 * block, 4 * block - 1, block),
+                &[40, 9],
+                n,
+            )
         };
         let with_copy = problem.check::<Complex32, Complex32>(&device)?;
         device.set_workspace_limit(0);
-        assert!(same_bits(&problem.check::<Complex32, Complex32>(&device)?, &with_copy));
+        assert!(same_bits(
+            &problem.check::<Complex32, Complex32>(&device)?,
+            &with_copy
+        ));
     }
     Ok(())
 }
@@ -192,7 +204,8 @@ fn an_infinity_stays_in_the_entries_that_depend_on_it() -> Result<()> {
     let device = Device::auto()?;
     for (block, n) in [(3, 4), (5, 9), (9, 20)] {
         let order = 2 * block;
-        let triplets = (0..order).flat_map(|row| (0..block).map(move |c| (row, row / block * block + c, 1.0)));
+        let triplets =
+            (0..order).flat_map(|row| (0..block).map(move |c| (row, row / block * block + c, 1.0)));
         let a = HostBlocks::from_triplets(BlockShape::new(order, order, block), triplets)?;
         let mut x = vec![1.0; order * n];
         x[block * n + 1] = f64::INFINITY;
@@ -203,8 +216,17 @@ fn an_infinity_stays_in_the_entries_that_depend_on_it() -> Result<()> {
         });
         for format in FORMATS {
             let mut y = Matrix::zeros(&device, order, n, Layout::RowMajor)?;
-            spmm(1.0, a.upload(&device, format)?.view(), x.view(), 0.0, y.view_mut())?;
-            assert!(y.to_vec()?.into_iter().eq(expected.clone()), "{block} {format:?}");
+            spmm(
+                1.0,
+                a.upload(&device, format)?.view(),
+                x.view(),
+                0.0,
+                y.view_mut(),
+            )?;
+            assert!(
+                y.to_vec()?.into_iter().eq(expected.clone()),
+                "{block} {format:?}"
+            );
         }
     }
     Ok(())

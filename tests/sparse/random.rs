@@ -57,7 +57,11 @@ where
     for block in [1, 2, 3, 4, 7, 10, 32] {
         // Each way to read B has a kernel. An aligned C with beta = 0 is stored in a way of its own.
         for (n, pad) in [(1, 0), (5, 1), (12, 4), (64, 0)] {
-            let shape = BlockShape::new(if block > 8 { block } else { 4 * block }, 6 * block - 1, block);
+            let shape = BlockShape::new(
+                if block > 8 { block } else { 4 * block },
+                6 * block - 1,
+                block,
+            );
             let problem = Problem {
                 pad,
                 ..Problem::new(shape, &[3, 0, 9, 1], n)
@@ -145,7 +149,11 @@ fn rows_longer_than_a_stage() -> Result<()> {
                 wide_arrays: index % 3,
                 conjugate_a: index == 1,
                 op_b: [Op::N, Op::N, Op::C, Op::R, Op::T][index],
-                ..Problem::new(BlockShape::new(5 * block, 9 * block - 1, block), &[127, 3, 61], n)
+                ..Problem::new(
+                    BlockShape::new(5 * block, 9 * block - 1, block),
+                    &[127, 3, 61],
+                    n,
+                )
             };
             problem.check::<Complex32, Complex32>(&device)?;
             problem.check::<f16, f16>(&device)?;

@@ -91,7 +91,11 @@ pub fn expand(
         (own("SPARSE_READING"), readings),
     ]);
     let only = options.only.iter();
-    let rows = quote!(tile::rows_for(SPARSE_BLOCK, SPARSE_READING, size_of::<SparseA>()));
+    let rows = quote!(tile::rows_for(
+        SPARSE_BLOCK,
+        SPARSE_READING,
+        size_of::<SparseA>()
+    ));
     let tile = quote!(#rows, SPARSE_READING, size_of::<SparseA>(), size_of::<#product>());
     options.only = Some(parse_quote_spanned! {name.span()=>
         #((#only) &&)* terms::is_product::<SparseA, SparseB, #product>() && tile::is_useful(#tile)

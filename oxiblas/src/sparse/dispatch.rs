@@ -12,36 +12,10 @@ const BUSY_THREADS: usize = 512;
 /// A copy of B pays if the product reads each of its rows about this often.
 const READS_TO_PACK: usize = 6;
 /// What an H100's L2 cache keeps from one product to the next. With more, evicting A first costs time.
-const KEPT_MB: usize = 28;
+const KEPT_BYTES: f64 = 28e6;
 /// Links have 31 bits.
 const MOST_LINKS: usize = i32::MAX as usize;
 
-// TUNE{
-pub(super) fn patched(kernel: &'static crate::kernel::Kernel, plan: Plan) -> &'static crate::kernel::Kernel { // TUNE
-    static CACHE: std::sync::Mutex<Vec<(&str, usize, &'static crate::kernel::Kernel)>> = std::sync::Mutex::new(Vec::new());
-    let (m, p) = (tune("x", 0), tune("p", 0));
-    let bytes = if tune("trim", 0) == 1 { (128 >> plan.task_shift) * plan.staging.units * 16 } else { kernel.shared_bytes };
-    if m == 0 && p == 0 && bytes == kernel.shared_bytes { return kernel; }
-    let x = m + 100 * p + 10000 * bytes as usize;
-    let mut cache = CACHE.lock().unwrap();
-    if let Some(hit) = cache.iter().find(|e| e.0 == kernel.name && e.1 == x) { return hit.2; }
-    let mut ptx: String = kernel.ptx.lines().map(|l| if m > 0 && l.contains(".minnctapersm") { format!(".minnctapersm {m}\n") } else { format!("{l}\n") }).collect();
-    if p & 1 == 1 { ptx = ptx.replace("evict_first", "evict_normal"); }
-    if p & 2 == 2 { ptx = ptx.replace("L2::128B", "L2::256B"); }
-    if p & 4 == 4 { ptx = ptx.replace(".L2::128B", ""); }
-    if p & 8 == 8 { ptx = ptx.replace("st.global.v", "st.global.cs.v"); }
-    if p & 32 == 32 { ptx = ptx.replace("cp.async.cg", "cp.async.ca"); }
-    if p & 16 == 16 { ptx = ptx.replace("ld.global.nc.v", "ld.global.nc.L2::128B.v"); }
-    let new = &*Box::leak(Box::new(crate::kernel::Kernel { ptx: ptx.leak(), shared_bytes: bytes, ..*kernel }));
-    cache.push((kernel.name, x, new));
-    new
-}
-
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
-// }TUNE
 /// A kernel's tile, and how the threads of a task stand.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Choice {
@@ -60,7 +34,9 @@ fn has_runs<T>(address: Option<u64>, shape: Shape, run: usize) -> bool {
     let distances = [shape.cols, shape.leading_dimension, shape.batch_stride];
     shape.layout == Layout::RowMajor
         && address.is_some_and(|address| address.is_multiple_of((run * size_of::<T>()) as u64))
-        && distances.iter().all(|distance| distance.is_multiple_of(run))
+        && distances
+            .iter()
+            .all(|distance| distance.is_multiple_of(run))
 }
 
 /// The tile's rows, if a kernel reads B in this way for A, with sums of type `S`.
@@ -71,49 +47,75 @@ fn rows_of<A: Pod, S>(a: SparseRef<'_, A>, reading: Reading) -> Option<usize> {
 
 impl Choice {
     /// The choice for A·B with sums of type `S`, for each of `batches`.
-    pub fn new<A: Pod, B: Pod, S>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>, batches: usize) -> Self {
-        Self::on_tensor_cores::<A, S>(a, b.cols()).unwrap_or_else(|| Self::with_fmas::<A, B, S>(a, b, batches))
+    pub fn new<A: Pod, B: Pod, S>(
+        a: SparseRef<'_, A>,
+        b: MatrixRef<'_, B>,
+        batches: usize,
+    ) -> Self {
+        Self::on_tensor_cores::<A, S>(a, b.cols())
+            .unwrap_or_else(|| Self::with_fmas::<A, B, S>(a, b, batches))
     }
 
     fn on_tensor_cores<A: Pod, S>(a: SparseRef<'_, A>, cols: usize) -> Option<Self> {
         let (card, block) = (a.structure.device().card(), a.structure.shape().block);
-        if card.sm < 90 || card.fp32_to_fp64_ratio > 4 || block < tune("tb", tile::LEAST_TENSOR_BLOCK) {
+        if card.sm < 90 || card.fp32_to_fp64_ratio > 4 || block < tile::LEAST_TENSOR_BLOCK {
             return None;
         }
         // FMAs are faster on one or two columns, and as fast where their cells fit well.
-        let fits_cells = block.is_multiple_of(tile::rows_for(block, Reading::Single, size_of::<A>()));
+        let fits_cells =
+            block.is_multiple_of(tile::rows_for(block, Reading::Single, size_of::<A>()));
         if size_of::<A>() < 16 && (cols <= 2 || block == 6 || size_of::<A>() == 4 && fits_cells) {
             return None;
         }
         // A wider tile is about this much faster for each column, spare ones included.
-        let tiles = [(Reading::Tensor8, 20), (Reading::Tensor16, 12), (Reading::Tensor32, 10)];
+        let tiles = [
+            (Reading::Tensor8, 20),
+            (Reading::Tensor16, 12),
+            (Reading::Tensor32, 10),
+        ];
         let (_, reading, rows) = tiles
             .into_iter()
-            .filter(|tile| 8 * tile.0.runs() <= tune("tw", 64)) // TUNE
             .filter_map(|(reading, cost)| {
-                let cost = cols.next_multiple_of(8 * reading.runs()).saturating_mul(cost);
+                let cost = cols
+                    .next_multiple_of(8 * reading.runs())
+                    .saturating_mul(cost);
                 Some((cost, reading, rows_of::<A, S>(a, reading)?))
             })
             .min_by_key(|tile| tile.0)?;
         // The warps of a block of threads share A through the cache.
         let warps = 1 << (cols.div_ceil(8 * reading.runs()) | (THREADS / WARP)).trailing_zeros();
-        Some(Self { reading, rows, lanes: warps * WARP, split: 1, packing: None })
+        Some(Self {
+            reading,
+            rows,
+            lanes: warps * WARP,
+            split: 1,
+            packing: None,
+        })
     }
 
-    fn with_fmas<A: Pod, B: Pod, S>(a: SparseRef<'_, A>, b: MatrixRef<'_, B>, batches: usize) -> Self {
+    fn with_fmas<A: Pod, B: Pod, S>(
+        a: SparseRef<'_, A>,
+        b: MatrixRef<'_, B>,
+        batches: usize,
+    ) -> Self {
         let (shape, cols) = (a.structure.shape(), b.cols());
         let rows = tile::rows_for(shape.block, Reading::Single, size_of::<A>());
-        let (strips, run) = (shape.block.div_ceil(rows), Reading::Narrow.run(size_of::<S>()));
-        let is_ready = has_runs::<B>(b.address(), b.shape(), run) && a.conjugated == b.is_conjugated();
+        let (strips, run) = (
+            shape.block.div_ceil(rows),
+            Reading::Narrow.run(size_of::<S>()),
+        );
+        let is_ready =
+            has_runs::<B>(b.address(), b.shape(), run) && a.conjugated == b.is_conjugated();
         let reads = a.structure.slots().saturating_mul(strips) / shape.block_cols().max(1);
         // Short rows of B are read well enough entry by entry.
         let is_worth_packing = reads >= READS_TO_PACK && (b.col_stride() != 1 || cols > 32 / run);
         let reads_runs = cols > 1 && (is_ready || is_worth_packing);
         // Only a team that is complete takes several runs.
-        let fits = |reading: Reading| reading.runs() == 1 || cols.is_multiple_of(TEAM * reading.cols(size_of::<S>()));
+        let fits = |reading: Reading| {
+            reading.runs() == 1 || cols.is_multiple_of(TEAM * reading.cols(size_of::<S>()))
+        };
         let reading = [Reading::Wide, Reading::Narrow]
             .into_iter()
-            .filter(|reading| reading.runs() <= tune("wide", 4)) // TUNE
             .find(|&reading| reads_runs && fits(reading) && rows_of::<A, S>(a, reading).is_some())
             .unwrap_or(Reading::Single);
         // Where a run is one entry, only another layout is worth a copy.
@@ -121,11 +123,17 @@ impl Choice {
         let choice = Self {
             reading,
             rows,
-            lanes: cols.div_ceil(reading.cols(size_of::<S>())).min(tune("lanes", WARP)).next_power_of_two(),
+            lanes: cols
+                .div_ceil(reading.cols(size_of::<S>()))
+                .min(WARP)
+                .next_power_of_two(),
             split: 1,
             packing: packs.then(|| cols.next_multiple_of(run)),
         };
-        Self { split: tune("split", choice.best_split(a, strips, batches)), ..choice }
+        Self {
+            split: choice.best_split(a, strips, batches),
+            ..choice
+        }
     }
 
     /// More lanes to a row mean more warps to set up and more sums to add, but longer copies.
@@ -141,14 +149,22 @@ impl Choice {
             false => (self.lanes * (mean_cells / 4), 1),
         };
         // A warp is as slow as its longest row.
-        let wanted = if pattern.piece_places > 0 { WARP } else { wanted.max(to_fill_card).min(WARP) };
+        let wanted = if pattern.piece_places > 0 {
+            WARP
+        } else {
+            wanted.max(to_fill_card).min(WARP)
+        };
         let useful = (wanted / self.lanes).min(mean_cells / 2);
         1 << useful.max(least.div_ceil(self.lanes)).ilog2()
     }
 
     /// The same sums from B as it is, for when there is no room for a copy.
     pub fn unpacked(self) -> Self {
-        Self { reading: Reading::Single, packing: None, ..self }
+        Self {
+            reading: Reading::Single,
+            packing: None,
+            ..self
+        }
     }
 
     /// The rows of a strip.
@@ -163,16 +179,28 @@ impl Choice {
 
     /// As many cells as fit in each task's share of a warp's stage.
     fn staging<A: Pod, B: Pod>(self, block: usize, b: MatrixRef<'_, B>) -> Staging {
-        let Self { rows: side, lanes, split, .. } = self;
+        let Self {
+            rows: side,
+            lanes,
+            split,
+            ..
+        } = self;
         let pitch = tile::cell_pitch(side, size_of::<A>());
         let room = tile::stage_bytes(side, size_of::<A>()) / (WARP / (lanes * split));
         // A copy may start before its first cell.
         let slack = WIDEST - (1 << (pitch | WIDEST).trailing_zeros());
-        let needed = |cells: usize| (4 * cells).next_multiple_of(WIDEST) + (cells * pitch + slack).next_multiple_of(WIDEST);
+        let needed = |cells: usize| {
+            (4 * cells).next_multiple_of(WIDEST) + (cells * pitch + slack).next_multiple_of(WIDEST)
+        };
         let copied = tile::stage_turns(side, size_of::<A>()) * lanes * split * WIDEST;
         let mut cells = (copied - slack) / (side * side * size_of::<A>());
-        let trip = split * tile::together(side, self.reading);
-        let trip = if cells < 2 * trip { split } else { trip };
+        // Whole trips, unless that leaves much of the stage empty. Where the readings differ in
+        // that, each lane must still get the same cells.
+        let trip = match split * tile::together(side, self.reading) {
+            _ if side > 2 => split.div_ceil(2),
+            trip if cells >= 2 * trip => trip,
+            _ => split,
+        };
         while needed(cells) > room || cells > trip && !cells.is_multiple_of(trip) {
             cells -= 1;
         }
@@ -184,10 +212,15 @@ impl Choice {
             true => (side, b.rows() / side),
             false => (1, b.rows().saturating_sub(side - 1)),
         };
-        let link_bytes = u32::try_from((b.row_stride() as usize).saturating_mul(link_rows * size_of::<B>()));
+        let link_bytes =
+            u32::try_from((b.row_stride() as usize).saturating_mul(link_rows * size_of::<B>()));
         Staging {
             cells: cells as u32,
-            units: (if skewed <= room { skewed } else { needed(cells) } / WIDEST) as u32,
+            units: (if skewed <= room {
+                skewed
+            } else {
+                needed(cells)
+            } / WIDEST) as u32,
             link_units: (4 * cells).div_ceil(WIDEST) as u32,
             link_bytes: link_bytes.unwrap_or(0),
             whole_links: link_bytes.map_or(0, |_| links.min(MOST_LINKS) as u32),
@@ -195,27 +228,65 @@ impl Choice {
     }
 
     /// The plan of every launch, but for its part of `c`.
-    pub fn plan<A: Pod, B: Pod, S, O: Pod>(self, a: SparseRef<'_, A>, b: MatrixRef<'_, B>, c: &MatrixMut<'_, O>) -> Plan {
-        let Self { reading, rows, lanes, split, .. } = self;
+    pub fn plan<A: Pod, B: Pod, S, O: Pod>(
+        self,
+        a: SparseRef<'_, A>,
+        b: MatrixRef<'_, B>,
+        c: &MatrixMut<'_, O>,
+    ) -> Plan {
+        let Self {
+            reading,
+            rows,
+            lanes,
+            split,
+            ..
+        } = self;
         let pattern = a.structure.pattern();
-        let (block, is_bsr) = (pattern.block, matches!(a.structure.format(), Format::Bsr(_)));
-        let starts = [a.values.address() as usize, a.value_stride.wrapping_mul(size_of::<A>())];
+        let (block, is_bsr) = (
+            pattern.block,
+            matches!(a.structure.format(), Format::Bsr(_)),
+        );
+        let starts = [
+            a.values.address() as usize,
+            a.value_stride.wrapping_mul(size_of::<A>()),
+        ];
         let is_aligned = starts.iter().all(|start| start.is_multiple_of(WIDEST));
         let is_wide = !pattern.columns.wide.is_empty();
         // A wide index may be padding, or a far column, by its high word alone.
         let has_high_words = is_wide && (!is_bsr || b.rows() / block >= MOST_LINKS);
         let index_bytes = if is_wide { 8 } else { 4 };
-        let [b_len, c_len] = [b.shape(), c.shape()].map(|shape| shape.rows.saturating_mul(shape.cols).saturating_mul(shape.batches));
-        let others = [(b_len, size_of::<B>()), (c_len, size_of::<O>()), (a.structure.slots(), index_bytes)];
-        let others: f64 = others.iter().map(|&(len, bytes)| len as f64 * bytes as f64).sum();
+        let [b_len, c_len] = [b.shape(), c.shape()].map(|shape| {
+            shape
+                .rows
+                .saturating_mul(shape.cols)
+                .saturating_mul(shape.batches)
+        });
+        let others = [
+            (b_len, size_of::<B>()),
+            (c_len, size_of::<O>()),
+            (a.structure.slots(), index_bytes),
+        ];
+        let others: f64 = others
+            .iter()
+            .map(|&(len, bytes)| len as f64 * bytes as f64)
+            .sum();
         let flags = [
-            (Plan::EVICTS_A, others < tune("l2", KEPT_MB) as f64 * 1e6),
+            (Plan::EVICTS_A, others < KEPT_BYTES),
             (Plan::CONJUGATE, a.conjugated),
             (Plan::OPPOSITE, a.conjugated != b.is_conjugated()),
-            (Plan::CONTIGUOUS, block == rows && is_bsr && pattern.addressing.right == 1 && is_aligned),
+            (
+                Plan::CONTIGUOUS,
+                block == rows && is_bsr && pattern.addressing.right == 1 && is_aligned,
+            ),
             (Plan::INDICES_LINK, block == rows && !has_high_words),
-            (Plan::STORES_RUNS, has_runs::<O>(c.as_ref().address(), c.shape(), reading.run(size_of::<S>()))),
-            (Plan::SIMPLE_PATTERN, !is_wide && pattern.offsets.wide.is_empty() && pattern.piece_places == 0),
+            (
+                Plan::STORES_RUNS,
+                has_runs::<O>(c.as_ref().address(), c.shape(), reading.run(size_of::<S>())),
+            ),
+            (
+                Plan::SIMPLE_PATTERN,
+                !is_wide && pattern.offsets.wide.is_empty() && pattern.piece_places == 0,
+            ),
         ];
         Plan {
             first_row: 0,

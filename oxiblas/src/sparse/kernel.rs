@@ -23,9 +23,13 @@ mod scaled {
         // Read only now, since registers are scarce in the loop.
         let (alpha, beta) = (alpha.get(), beta.get());
         if operands.has_simple_output() & has_terms(alpha) & (beta == S::ZERO) {
-            operands.finish(sums, c, true, |entry| scale_and_add(entry, true, alpha, S::ZERO));
+            operands.finish(sums, c, true, |entry| {
+                scale_and_add(entry, true, alpha, S::ZERO)
+            });
         } else {
-            operands.finish(sums, c, false, |entry| scale_and_add(entry, has_terms(alpha), alpha, beta));
+            operands.finish(sums, c, false, |entry| {
+                scale_and_add(entry, has_terms(alpha), alpha, beta)
+            });
         }
     }
 }

@@ -6,12 +6,16 @@ use super::{pattern, stage, task, terms, tile};
 /// next columns, then the next cells of the same strip, and then the next strips.
 #[crate::gpu_module(device_only, uses(pattern, stage, task, terms, tile))]
 pub mod lane_sums {
-    const ABREAST: u32 = TEAM as u32;
-
     /// The first column of one of a lane's runs, among those of its block of threads.
     pub fn lane_run<const RUN: usize, const RUNS: usize>(plan: Plan, run: usize) -> u32 {
         let lane = thread::x() as u32 & (1 << plan.lane_shift) - 1;
-        (lane + (lane & !(ABREAST - 1)) * (RUNS as u32 - 1) + run as u32 * ABREAST) * RUN as u32
+        let (team, member) = (lane / TEAM as u32, lane % TEAM as u32);
+        let position = (team * RUNS as u32 + run as u32) * TEAM as u32 + member;
+        if RUNS == 1 {
+            lane * RUN as u32
+        } else {
+            position * RUN as u32
+        }
     }
 
     /// A lane's sums over the task's cells from `part` on, `split` apart. `col` is its first column.
@@ -29,20 +33,30 @@ pub mod lane_sums {
         const COLS: usize = READING.cols(size_of::<S>());
         const TOGETHER: usize = together(SIDE, READING);
         let Operands { pattern, plan, .. } = operands;
-        let b_start = task.b + col as usize * if RUN > 1 { size_of::<B>() } else { operands.b_right() };
+        let b_start = task.b
+            + col as usize
+                * if RUN > 1 {
+                    size_of::<B>()
+                } else {
+                    operands.b_right()
+                };
         let b_down = operands.b_down();
-        let Staging { link_bytes, whole_links, .. } = plan.staging;
+        let Staging {
+            link_bytes,
+            whole_links,
+            ..
+        } = plan.staging;
         let b_row = |address: usize| -> [B; COLS] {
-            let runs: [[B; RUN]; COLS / RUN] = array::from_fn(|run| {
-                load::<B, RUN>(address + run * ABREAST as usize * RUN * size_of::<B>())
-            });
+            let runs: [[B; RUN]; COLS / RUN] =
+                array::from_fn(|run| load::<B, RUN>(address + run * TEAM * RUN * size_of::<B>()));
             // Runs are read only where there is nothing to conjugate.
             let conjugate = READING == Reading::Single && plan.has(Plan::OPPOSITE);
             array::from_fn(|j| runs[j / RUN][j % RUN].conjugated(conjugate))
         };
         let b_rows = |link: u32| -> [[B; COLS]; SIDE] {
             let mut rows: [[B; COLS]; SIDE];
-            let mut address: usize = ptx!("mad.wide.u32 {out}, {link}, {link_bytes}, {b_start};", pure);
+            let mut address: usize =
+                ptx!("mad.wide.u32 {out}, {link}, {link_bytes}, {b_start};", pure);
             for k in 0..SIDE {
                 rows[k] = b_row(address);
                 address += b_down;
@@ -79,7 +93,8 @@ pub mod lane_sums {
                 let mut are_whole = cell + (n as u32 - 1) * split < count;
                 if are_whole {
                     for i in 0..n {
-                        links[i] = stage.link(cell + i as u32 * split) - pattern.columns.base as u32;
+                        links[i] =
+                            stage.link(cell + i as u32 * split) - pattern.columns.base as u32;
                     }
                 }
                 for i in 0..n {

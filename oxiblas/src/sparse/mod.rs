@@ -73,5 +73,4 @@ pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     ]
     .into_iter()
     .flatten()
-
 }

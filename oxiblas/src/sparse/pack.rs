@@ -33,7 +33,11 @@ pub unsafe fn pack_rows<T>(b: MatrixRef<T>, pitch: usize, packed: &mut [T]) {
     };
     let as_stored = |turn: usize| {
         let at = turn * 256 + thread::x();
-        if b.row_stride() == 1 { (at % PATCH_ROWS, at / PATCH_ROWS) } else { by_rows(turn) }
+        if b.row_stride() == 1 {
+            (at % PATCH_ROWS, at / PATCH_ROWS)
+        } else {
+            by_rows(turn)
+        }
     };
     let top = block::x() * PATCH_ROWS;
     for batch in (block::z()..b.batches()).step_by(grid::size()[2]) {
@@ -44,7 +48,8 @@ pub unsafe fn pack_rows<T>(b: MatrixRef<T>, pitch: usize, packed: &mut [T]) {
                 let (r, c) = as_stored(turn);
                 let (row, col) = (top + r, left + c);
                 if (row < b.rows()) & (col < b.cols()) {
-                    entries[turn] = *start.offset(row as isize * b.row_stride() + col as isize * b.col_stride());
+                    entries[turn] = *start
+                        .offset(row as isize * b.row_stride() + col as isize * b.col_stride());
                 }
             }
             for turn in 0..TURNS {
@@ -79,8 +84,12 @@ impl<'s, B: Pod> Packed<'s, B> {
         pitch: usize,
         room: usize,
     ) -> Result<Option<Self>> {
-        let (each, patches) = (b.rows().saturating_mul(pitch), b.rows().div_ceil(PATCH_ROWS));
-        let len = Some(each.saturating_mul(b.batches())).filter(|&len| len <= room / size_of::<B>());
+        let (each, patches) = (
+            b.rows().saturating_mul(pitch),
+            b.rows().div_ceil(PATCH_ROWS),
+        );
+        let len =
+            Some(each.saturating_mul(b.batches())).filter(|&len| len <= room / size_of::<B>());
         let Some(Ok(mut memory)) = len.map(|len| stream.workspace(len)) else {
             return Ok(None);
         };
@@ -89,7 +98,11 @@ impl<'s, B: Pod> Packed<'s, B> {
         launch.arg(&pitch);
         launch.arg(&memory.as_slice_mut());
         let [_, across, layers] = Grid::LIMIT.map(|limit| limit as usize);
-        let blocks = [patches, pitch.div_ceil(PATCH_COLS).min(across), b.batches().min(layers)];
+        let blocks = [
+            patches,
+            pitch.div_ceil(PATCH_COLS).min(across),
+            b.batches().min(layers),
+        ];
         // SAFETY: these are the kernel's arguments, and the workspace has room for every row.
         unsafe { launch.submit(Grid::blocks(blocks)) }?;
         let shape = Shape::new(b.rows(), b.cols(), Layout::RowMajor)

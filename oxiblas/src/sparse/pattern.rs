@@ -44,13 +44,21 @@ pub mod pattern {
             let words = (address as *const i32).read_only();
             Index {
                 low: *words,
-                high: if self.wide.is_empty() { 0 } else { *words.add(1) },
+                high: if self.wide.is_empty() {
+                    0
+                } else {
+                    *words.add(1)
+                },
             }
         }
 
         /// An index counted from 0. It is negative if it is below the base.
         pub fn value(self, index: Index) -> i64 {
-            let high = if self.wide.is_empty() { index.low >> 31 } else { index.high };
+            let high = if self.wide.is_empty() {
+                index.low >> 31
+            } else {
+                index.high
+            };
             // The lowest indices must not wrap round.
             transmute::<[i32; 2], i64>([index.low, high.max(-2)]) - self.base
         }
@@ -140,7 +148,10 @@ pub mod pattern {
         /// The same pattern, for one that has 32-bit indices and no pieces. The compiler then knows.
         #[unchecked]
         pub unsafe fn simple(self) -> Self {
-            let narrow = |indices: Indices| Indices { wide: &indices.wide[..0], ..indices };
+            let narrow = |indices: Indices| Indices {
+                wide: &indices.wide[..0],
+                ..indices
+            };
             Self {
                 offsets: narrow(self.offsets),
                 columns: narrow(self.columns),
@@ -151,13 +162,22 @@ pub mod pattern {
 
         /// The pieces of a row of `slots`.
         pub fn pieces_in(self, slots: usize) -> usize {
-            if self.piece_places == 0 { 0 } else { pieces_of(slots, self.piece_shift) }
+            if self.piece_places == 0 {
+                0
+            } else {
+                pieces_of(slots, self.piece_shift)
+            }
         }
 
         /// The first slot of a block row, and the one after its last.
         #[unchecked]
         pub unsafe fn slots(self, batch: usize, row: usize) -> (usize, usize) {
-            let Indices { narrow, wide, base, batch_stride } = self.offsets;
+            let Indices {
+                narrow,
+                wide,
+                base,
+                batch_stride,
+            } = self.offsets;
             let (at, base) = (batch * batch_stride + row, base as usize);
             if self.is_ell() {
                 (0, self.width)

@@ -4,7 +4,16 @@ use crate::dsl::epilogue;
 /// Every sparse product: a thread finds its task, sums it in one of three ways, and finishes it.
 #[crate::gpu_module(
     device_only,
-    uses(epilogue, lane_sums, pattern, scalar_sums, task, tensor_sums, terms, tile)
+    uses(
+        epilogue,
+        lane_sums,
+        pattern,
+        scalar_sums,
+        task,
+        tensor_sums,
+        terms,
+        tile
+    )
 )]
 pub mod sparse_product {
     /// Row `r`, which is known only at run time. A rolled loop over this compiles the epilogue
@@ -46,14 +55,19 @@ pub mod sparse_product {
         fn new(plan: Plan) -> Self {
             let (thread, shift) = (thread::x() as u32, plan.task_shift);
             let task = block::x() as u32 * (THREADS as u32 >> shift) + (thread >> shift);
-            let (row, strip) = if Self::IS_BLOCK { (task, 0) } else { plan.strips.divide(task) };
+            let (row, strip) = if Self::IS_BLOCK {
+                (task, 0)
+            } else {
+                plan.strips.divide(task)
+            };
             let split = if READING.is_tensor() { 1 } else { plan.split };
             Self {
                 row,
                 strip,
                 part: thread >> plan.lane_shift & split - 1,
                 split,
-                left: (block::y() as u32 * (Self::COLS as u32) << plan.lane_shift) / READING.lanes_down() as u32,
+                left: (block::y() as u32 * (Self::COLS as u32) << plan.lane_shift)
+                    / READING.lanes_down() as u32,
             }
         }
 
@@ -63,7 +77,11 @@ pub mod sparse_product {
             if from_origin {
                 [self.row as usize, 0, 0]
             } else {
-                [plan.first_row + self.row as usize, plan.first_col, plan.first_batch + block::z()]
+                [
+                    plan.first_row + self.row as usize,
+                    plan.first_col,
+                    plan.first_batch + block::z(),
+                ]
             }
         }
 
@@ -74,11 +92,12 @@ pub mod sparse_product {
 
         /// The first column of a run.
         fn col(self, plan: Plan, run: usize) -> u32 {
-            self.left + if READING.is_tensor() {
-                tensor_run::<B, { READING.runs() }>(plan, run)
-            } else {
-                lane_run::<{ Self::RUN }, { READING.runs() }>(plan, run)
-            }
+            self.left
+                + if READING.is_tensor() {
+                    tensor_run::<B, { READING.runs() }>(plan, run)
+                } else {
+                    lane_run::<{ Self::RUN }, { READING.runs() }>(plan, run)
+                }
         }
     }
 
@@ -100,14 +119,20 @@ pub mod sparse_product {
             has_terms: bool,
             is_simple: bool,
         ) -> Task {
-            let Self { pattern, plan, b, .. } = self;
+            let Self {
+                pattern, plan, b, ..
+            } = self;
             let pattern = if is_simple { pattern.simple() } else { pattern };
             let [row, col, batch] = seat.origin(plan, is_simple);
             let (mut first, mut slots) = (0usize, 0u32);
             if !is_simple && plan.has(Plan::OF_PIECES) {
                 if has_terms & (row < pattern.piece_places) {
                     first = pattern.pieces[batch * pattern.piece_stride + row];
-                    slots = if first == NO_PIECE { 0 } else { 1 << pattern.piece_shift };
+                    slots = if first == NO_PIECE {
+                        0
+                    } else {
+                        1 << pattern.piece_shift
+                    };
                 }
             } else if has_terms & (row < pattern.block_rows) {
                 let (start, end) = pattern.slots(batch, row);
@@ -117,8 +142,11 @@ pub mod sparse_product {
             if is_simple {
                 first = first as u32 as usize;
             }
-            let Addressing { index, value, down, .. } = pattern.addressing;
-            let offset = batch * plan.value_stride + value.at(row, first) + seat.top() as usize * down;
+            let Addressing {
+                index, value, down, ..
+            } = pattern.addressing;
+            let offset =
+                batch * plan.value_stride + value.at(row, first) + seat.top() as usize * down;
             Task {
                 index: pattern.columns.address(batch, index.at(row, first)),
                 values: self.values.as_ptr().add(offset) as usize,
@@ -162,7 +190,8 @@ pub mod sparse_product {
 
             // The same lane of another launch sums a piece, so its tile is kept just as it is.
             let partial = |place: usize| {
-                let tile = (block::z() * pattern.piece_places + place) * plan.strips.value as usize + seat.strip as usize;
+                let tile = (block::z() * pattern.piece_places + place) * plan.strips.value as usize
+                    + seat.strip as usize;
                 let lane = thread::x() & (1 << plan.lane_shift) - 1;
                 let tile = (tile * grid::size()[1] + block::y() << plan.lane_shift) + lane;
                 &mut *(partials.as_mut_ptr() as *mut [[S; COLS]; ROWS]).add(tile)
@@ -172,8 +201,13 @@ pub mod sparse_product {
                 if has_terms & (row < pattern.block_rows) {
                     let (start, end) = pattern.slots(batch, row);
                     #[unroll(never)]
-                    for piece in (seat.part..pattern.pieces_in(end - start) as u32).step_by(seat.split as usize) {
-                        add_all(&mut sums, *partial((start >> pattern.piece_shift) + piece as usize));
+                    for piece in (seat.part..pattern.pieces_in(end - start) as u32)
+                        .step_by(seat.split as usize)
+                    {
+                        add_all(
+                            &mut sums,
+                            *partial((start >> pattern.piece_shift) + piece as usize),
+                        );
                     }
                 }
             }
@@ -192,7 +226,10 @@ pub mod sparse_product {
                 }
                 ptx!("exit;");
             }
-            Sums { seat, entries: sums }
+            Sums {
+                seat,
+                entries: sums,
+            }
         }
 
         /// Whether [`finish`](Self::finish) may be told that it `is_simple`.
@@ -217,8 +254,17 @@ pub mod sparse_product {
         ) {
             const RUN: usize = READING.run(size_of::<S>());
             let (Self { pattern, plan, .. }, seat) = (self, sums.seat);
-            let block = if Seat::<B, S, ROWS, READING>::IS_BLOCK { ROWS as u32 } else { pattern.block as u32 };
-            let top = seat.top() + if READING.is_tensor() { warp::lane() as u32 / 4 } else { 0 };
+            let block = if Seat::<B, S, ROWS, READING>::IS_BLOCK {
+                ROWS as u32
+            } else {
+                pattern.block as u32
+            };
+            let top = seat.top()
+                + if READING.is_tensor() {
+                    warp::lane() as u32 / 4
+                } else {
+                    0
+                };
             let [block_row, first_col, batch] = seat.origin(plan, is_simple);
             let first_row = block_row * block as usize + top as usize;
             let right = if is_simple { 1 } else { c.col_stride() };
@@ -229,20 +275,31 @@ pub mod sparse_product {
                 let row = first_row + down as usize;
                 for run in 0..READING.runs() {
                     let col = first_col + seat.col(plan, run) as usize;
-                    let start = corner.offset(down as isize * c.row_stride() + col as isize * right);
+                    let start =
+                        corner.offset(down as isize * c.row_stride() + col as isize * right);
                     let output = |j: usize| start.offset(j as isize * right);
-                    let exists = |j: usize| is_simple || seat.col(plan, run) + (j as u32) < plan.cols;
+                    let exists =
+                        |j: usize| is_simple || seat.col(plan, run) + (j as u32) < plan.cols;
                     if (top + down < block) & (row < c.rows()) & (seat.col(plan, run) < plan.cols) {
                         let mut results: [O; RUN];
                         for j in 0..RUN {
                             if j == 0 || exists(j) {
                                 // conj(A)·B is the conjugate of A·conj(B).
-                                let product = products[run * RUN + j].conjugated(!is_simple && plan.has(Plan::CONJUGATE));
-                                results[j] = epilogue(Entry::new(product, [row, col + j, batch], &*output(j)));
+                                let product = products[run * RUN + j]
+                                    .conjugated(!is_simple && plan.has(Plan::CONJUGATE));
+                                results[j] = epilogue(Entry::new(
+                                    product,
+                                    [row, col + j, batch],
+                                    &*output(j),
+                                ));
                             }
                         }
-                        if RUN > 1 && can_store_run(RUN, size_of::<O>()) && (is_simple || plan.has(Plan::STORES_RUNS)) {
-                            *((start as usize & !(RUN * size_of::<O>() - 1)) as *mut [O; RUN]) = results;
+                        if RUN > 1
+                            && can_store_run(RUN, size_of::<O>())
+                            && (is_simple || plan.has(Plan::STORES_RUNS))
+                        {
+                            *((start as usize & !(RUN * size_of::<O>() - 1)) as *mut [O; RUN]) =
+                                results;
                         } else {
                             for j in 0..RUN {
                                 if j == 0 || exists(j) {

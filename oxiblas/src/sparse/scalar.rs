@@ -13,7 +13,12 @@ pub mod scalar_sums {
     /// # Safety
     /// The task and the column exist.
     #[unchecked]
-    pub unsafe fn scalar_sum<A, B, S>(operands: Operands<A, B>, task: Task, col: u32, part: u32) -> S {
+    pub unsafe fn scalar_sum<A, B, S>(
+        operands: Operands<A, B>,
+        task: Task,
+        col: u32,
+        part: u32,
+    ) -> S {
         let Operands { pattern, plan, .. } = operands;
         let b_start = task.b + col as usize * operands.b_right();
         let (mut sum, mut first): (S, _) = (S::ZERO, part);
@@ -21,14 +26,25 @@ pub mod scalar_sums {
         while first < task.slots {
             // Slots beyond the last repeat the first, and padding reads the first row of B.
             let exists = |i: usize| first + i as u32 * plan.split < task.slots;
-            let slots: [u32; TOGETHER] = array::from_fn(|i| if exists(i) { first + i as u32 * plan.split } else { first });
+            let slots: [u32; TOGETHER] = array::from_fn(|i| {
+                if exists(i) {
+                    first + i as u32 * plan.split
+                } else {
+                    first
+                }
+            });
             let indices = slots.map(|slot| operands.index(task, slot));
             let a = slots.map(|slot| load::<A, 1>(task.values + operands.value_offset(slot, 0))[0]);
             let rows = indices.map(|index| pattern.columns.value(index));
-            let b = rows.map(|row| load::<B, 1>(b_start + row.max(0) as usize * operands.b_down())[0]);
+            let b =
+                rows.map(|row| load::<B, 1>(b_start + row.max(0) as usize * operands.b_down())[0]);
             for i in 0..TOGETHER {
                 let more = a[i].add_product_to(b[i].conjugated(plan.has(Plan::OPPOSITE)), sum);
-                sum = if exists(i) & (rows[i] >= 0) { more } else { sum };
+                sum = if exists(i) & (rows[i] >= 0) {
+                    more
+                } else {
+                    sum
+                };
             }
             first += TOGETHER as u32 * plan.split;
         }

@@ -146,10 +146,16 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         let mut packed = None;
         if let Some(pitch) = choice.packing {
             // The copy takes A's conjugation, so that the two agree.
-            let b = if self.a.conjugated { self.b.conjugate() } else { self.b };
+            let b = if self.a.conjugated {
+                self.b.conjugate()
+            } else {
+                self.b
+            };
             // The pieces of long rows cannot do without their workspace.
             let least = self.column_partials(choice) * choice.span::<A::Sum>();
-            let room = stream.workspace_available().saturating_sub(least * size_of::<A::Sum>());
+            let room = stream
+                .workspace_available()
+                .saturating_sub(least * size_of::<A::Sum>());
             packed = Packed::new(A::packing()?, stream, b, pitch, room)?;
             if packed.is_none() {
                 choice = choice.unpacked();
@@ -162,9 +168,11 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         };
         let b = b.broadcast(c.batches())?;
         let kernel = find(choice.rows, choice.reading)?;
-        let (plan, span) = (choice.plan::<A, B, A::Sum, O>(self.a, b, &c), choice.span::<A::Sum>());
+        let (plan, span) = (
+            choice.plan::<A, B, A::Sum, O>(self.a, b, &c),
+            choice.span::<A::Sum>(),
+        );
 
-        let kernel = super::dispatch::patched(kernel, plan); // TUNE
         // The limits of the grid and of the workspace only cut the output into panels: the bits stay.
         let column_partials = self.column_partials(choice);
         let room = match column_partials {
@@ -172,7 +180,8 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
             _ => stream.workspace_available() / size_of::<A::Sum>() / column_partials,
         };
         let panel_cols = c
-            .cols().next_multiple_of(span)
+            .cols()
+            .next_multiple_of(span)
             .min((room / span).clamp(1, Grid::LIMIT[1] as usize) * span);
         let panel_batches = c
             .batches()
@@ -192,9 +201,14 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
                     launch.arg(&pattern);
                     launch.arg(&self.a.values);
                     launch.arg(&b);
-                    let from_origin = [first_row, plan.first_col, plan.first_batch, batches] == [0, 0, 0, 1];
+                    let from_origin =
+                        [first_row, plan.first_col, plan.first_batch, batches] == [0, 0, 0, 1];
                     let flags = plan.flags | if from_origin { Plan::FROM_ORIGIN } else { 0 };
-                    launch.arg(&Plan { first_row, flags, ..plan });
+                    launch.arg(&Plan {
+                        first_row,
+                        flags,
+                        ..plan
+                    });
                     launch.arg(&c);
                     match &mut partials {
                         Some(partials) => launch.arg(&partials.as_slice_mut()),
@@ -205,7 +219,11 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
                     let threads = tiles << plan.task_shift;
                     // SAFETY: the structure is valid, the shapes agree, and the partials fit the panel.
                     unsafe {
-                        launch.submit(Grid::covering([threads, (plan.cols as usize).div_ceil(span), batches]))
+                        launch.submit(Grid::covering([
+                            threads,
+                            (plan.cols as usize).div_ceil(span),
+                            batches,
+                        ]))
                     }
                 })
         };

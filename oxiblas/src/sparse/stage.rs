@@ -22,9 +22,10 @@ pub mod stage {
     impl<A, const SIDE: usize> Stage<A, SIDE> {
         const BYTES: usize = SIDE * SIDE * size_of::<A>();
         const PITCH: usize = cell_pitch(SIDE, size_of::<A>());
-
         const TURNS: usize = stage_turns(SIDE, size_of::<A>());
 
+        /// # Safety
+        /// The plan is the host's for this kernel.
         pub unsafe fn new(plan: Plan) -> Self {
             const UNITS: usize = stage_bytes(SIDE, size_of::<A>()) / WIDEST;
             let memory: &mut [[u8; WIDEST]; THREADS / warp::SIZE * UNITS] = shared::alloc();
@@ -46,7 +47,11 @@ pub mod stage {
 
         /// The slot of a cell, and the cell's first column in that block.
         pub fn locate(plan: Plan, cell: u32) -> (u32, u32) {
-            let (slot, rest) = if SIDE <= 2 { (cell, 0) } else { plan.strips.divide(cell) };
+            let (slot, rest) = if SIDE <= 2 {
+                (cell, 0)
+            } else {
+                plan.strips.divide(cell)
+            };
             (slot, rest * SIDE as u32)
         }
 
@@ -54,15 +59,28 @@ pub mod stage {
         ///
         /// # Safety
         /// The task has them, they fit, and a barrier of the warp comes before and after.
-        pub unsafe fn fill<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32) -> Self {
+        pub unsafe fn fill<B>(
+            self,
+            operands: Operands<A, B>,
+            task: Task,
+            first: u32,
+            count: u32,
+        ) -> Self {
             const ALIGN: usize = 1 << (Self::BYTES | WIDEST).trailing_zeros();
             // A copy of bytes starts and ends at aligned addresses, which may be in other cells.
             let start = task.values + first as usize * Self::BYTES;
             let mut skipped = start as u32 & (WIDEST - ALIGN) as u32;
-            let bytes = if count > 0 { skipped + count * Self::BYTES as u32 } else { 0 };
-            let limit = operands.values.as_ptr().add(operands.values.len()) as usize & !(WIDEST - 1);
+            let bytes = if count > 0 {
+                skipped + count * Self::BYTES as u32
+            } else {
+                0
+            };
+            let limit =
+                operands.values.as_ptr().add(operands.values.len()) as usize & !(WIDEST - 1);
             let start = start - skipped as usize;
-            if operands.plan.has(Plan::CONTIGUOUS) & (ALIGN == WIDEST || start + bytes as usize <= limit) {
+            if operands.plan.has(Plan::CONTIGUOUS)
+                & (ALIGN == WIDEST || start + bytes as usize <= limit)
+            {
                 if operands.plan.has(Plan::EVICTS_A) {
                     self.copy_bytes(start, bytes, true);
                 } else {
@@ -91,10 +109,15 @@ pub mod stage {
             // The last team takes one more where the bytes start inside a line.
             const ALIGNS: bool = Self::BYTES <= LINE;
             let (team, member) = (self.seat / TEAM as u32, self.seat % TEAM as u32);
-            let lead = if ALIGNS { start as u32 % LINE as u32 } else { 0 };
+            let lead = if ALIGNS {
+                start as u32 % LINE as u32
+            } else {
+                0
+            };
             let own = (team * (Self::TURNS * LINE) as u32 + member * WIDEST as u32 - lead) as i32;
             let padded = |offset: i32| {
-                (offset + (offset >> Self::BYTES.ilog2()) * (Self::PITCH - Self::BYTES) as i32) as isize
+                (offset + (offset >> Self::BYTES.ilog2()) * (Self::PITCH - Self::BYTES) as i32)
+                    as isize
             };
             let (to, from) = (self.values.offset(padded(own)), start + own as usize);
             for turn in 0..Self::TURNS + ALIGNS as usize {
@@ -104,28 +127,52 @@ pub mod stage {
                     & (turn > 0 || own >= 0)
                     & (turn < Self::TURNS || self.seat + TEAM as u32 >= self.lanes);
                 if evict_first {
-                    let policy: u64 = ptx!("createpolicy.fractional.L2::evict_first.b64 {out};", pure, sm_80);
-                    ptx!("@{exists} cp.async.ca.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};", sm_80);
+                    let policy: u64 = ptx!(
+                        "createpolicy.fractional.L2::evict_first.b64 {out};",
+                        pure,
+                        sm_80
+                    );
+                    ptx!(
+                        "@{exists} cp.async.ca.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};",
+                        sm_80
+                    );
                 } else {
-                    ptx!("@{exists} cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], 16;", sm_80);
+                    ptx!(
+                        "@{exists} cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], 16;",
+                        sm_80
+                    );
                 }
             }
         }
 
         /// For any storage. A lane takes a column of a cell at a time. The constant `is_block` says
         /// whether a cell is a whole block.
-        unsafe fn copy_entries<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32, is_block: bool) {
+        unsafe fn copy_entries<B>(
+            self,
+            operands: Operands<A, B>,
+            task: Task,
+            first: u32,
+            count: u32,
+            is_block: bool,
+        ) {
             const SIZE: usize = size_of::<A>();
-            let (down, block) = (operands.pattern.addressing.down, operands.pattern.block as u32);
+            let (down, block) = (
+                operands.pattern.addressing.down,
+                operands.pattern.block as u32,
+            );
             let mut column = self.seat;
             #[unroll(never)]
             while column < count * SIDE as u32 {
                 // ptxas would divide by 3 in twenty instructions.
- let cell = column * (1u32 << 16).div_ceil(SIDE as u32) >> 16;
- let c = column - cell * SIDE as u32;
+                let cell = column * (1u32 << 16).div_ceil(SIDE as u32) >> 16;
+                let c = column - cell * SIDE as u32;
                 // Rows and columns beyond the block repeat its last one, and are never used.
                 let (slot, k) = Self::locate(operands.plan, first + cell);
-                let (slot, k) = if is_block { (first + cell, c) } else { (slot, (k + c).min(block - 1)) };
+                let (slot, k) = if is_block {
+                    (first + cell, c)
+                } else {
+                    (slot, (k + c).min(block - 1))
+                };
                 let mut from = task.values + operands.value_offset(slot, k);
                 let to = (self.values.add(cell as usize * Self::PITCH) as *mut A).add(c as usize);
                 for r in 0..SIDE {
@@ -133,7 +180,10 @@ pub mod stage {
                     if SIZE == 2 {
                         *to = load::<A, 1>(from)[0];
                     } else {
-                        ptx!("cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], {SIZE};", sm_80);
+                        ptx!(
+                            "cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], {SIZE};",
+                            sm_80
+                        );
                     }
                     if is_block || task.top + (r as u32) + 1 < block {
                         from += down * SIZE;
@@ -143,7 +193,14 @@ pub mod stage {
             }
         }
 
-        unsafe fn copy_links<B>(self, operands: Operands<A, B>, task: Task, first: u32, count: u32) {
+        /// Indices that are links already need not be waited for.
+        unsafe fn copy_links<B>(
+            self,
+            operands: Operands<A, B>,
+            task: Task,
+            first: u32,
+            count: u32,
+        ) {
             let Operands { pattern, plan, .. } = operands;
             let mut cell = self.seat;
             if plan.has(Plan::INDICES_LINK) {
@@ -151,7 +208,10 @@ pub mod stage {
                 while cell < count {
                     let from = operands.index_address(task, first + cell) as *const u32;
                     let to = self.links.add(cell as usize);
-                    ptx!("cp.async.ca.shared.global {to:shared}, {from:global}, 4;", sm_80);
+                    ptx!(
+                        "cp.async.ca.shared.global {to:shared}, {from:global}, 4;",
+                        sm_80
+                    );
                     cell += self.lanes;
                 }
             } else {
@@ -160,10 +220,21 @@ pub mod stage {
                     let (slot, k) = Self::locate(plan, first + cell);
                     let column = pattern.columns.value(operands.index(task, slot));
                     // Links count blocks, or rows of B where a block has several cells.
-                    let scale = if Self::across(plan) == 1 { 1 } else { pattern.block as u32 };
-                    let link = (column as usize * scale as usize + k as usize).min(UNLINKED as usize);
+                    let scale = if Self::across(plan) == 1 {
+                        1
+                    } else {
+                        pattern.block as u32
+                    };
+                    let link =
+                        (column as usize * scale as usize + k as usize).min(UNLINKED as usize);
                     let is_short = k + SIDE as u32 > pattern.block as u32;
-                    let link = if column < 0 { PADDING } else if is_short { UNLINKED } else { link as u32 };
+                    let link = if column < 0 {
+                        PADDING
+                    } else if is_short {
+                        UNLINKED
+                    } else {
+                        link as u32
+                    };
                     *self.links.add(cell as usize) = link + pattern.columns.base as u32;
                     cell += self.lanes;
                 }
@@ -175,6 +246,7 @@ pub mod stage {
             *self.links.add(cell as usize)
         }
 
+        /// A cell's values, by rows.
         pub unsafe fn cell(self, cell: u32) -> *const [[A; SIDE]; SIDE] {
             self.values.add(cell as usize * Self::PITCH) as *const [[A; SIDE]; SIDE]
         }

@@ -61,7 +61,11 @@ pub mod task {
             let (column, block) = (self.pattern.columns.value(index), self.pattern.block as u32);
             let inner = column as usize * block as usize + k as usize;
             let left = self.b.rows() - inner;
-            let depth = if left < most as usize { left as u32 } else { most };
+            let depth = if left < most as usize {
+                left as u32
+            } else {
+                most
+            };
             let counts = (column >= 0) & (left as isize > 0);
             (inner, if counts { depth.min(block - k) } else { 0 })
         }

@@ -28,13 +28,18 @@ pub mod tensor_sums {
     /// The fragment that has a lane's sum `j`, and which of the lane's two it is there. Sums `2 * i`
     /// and `2 * i + 1` are neighbours.
     const fn source<B, const RUNS: usize>(j: usize) -> (usize, usize) {
-        if alternating(RUNS, size_of::<B>()) == 1 { (j / 2, j % 2) } else { (j / 4 * 2 + j % 2, j / 2 % 2) }
+        if alternating(RUNS, size_of::<B>()) == 1 {
+            (j / 2, j % 2)
+        } else {
+            (j / 4 * 2 + j % 2, j / 2 % 2)
+        }
     }
 
     /// The first column of one of a lane's pairs of sums, among those of its block of threads.
     pub fn tensor_run<B, const RUNS: usize>(plan: Plan, pair: usize) -> u32 {
         let (run, which) = source::<B, RUNS>(2 * pair);
-        left::<RUNS>(plan) + column::<B, RUNS>(run as u32, 2 * (warp::lane() as u32 % 4) + which as u32)
+        left::<RUNS>(plan)
+            + column::<B, RUNS>(run as u32, 2 * (warp::lane() as u32 % 4) + which as u32)
     }
 
     /// The first column of the warp's tile.
@@ -72,7 +77,11 @@ pub mod tensor_sums {
                 // [Ar; Ai]·Br, and then [-Ai; Ar]·Bi.
                 for r in 0..ROWS {
                     let (re, im) = (a[r][0], a[r][a[r].len() - 1]);
-                    let a = if part == 0 { [re, im] } else { [signed(im, flip ^ SIGN), signed(re, flip)] };
+                    let a = if part == 0 {
+                        [re, im]
+                    } else {
+                        [signed(im, flip ^ SIGN), signed(re, flip)]
+                    };
                     for run in 0..RUNS {
                         let sums = &mut sums[r][run];
                         (sums[0], sums[LAST]) = twice(a, b[run][part], sums[0], sums[LAST]);
@@ -85,7 +94,8 @@ pub mod tensor_sums {
                     if ROWS == 1 {
                         sums[0][run][part] = mma::real::<8, 4>([a[0]], [b[run][part]], upper);
                     } else {
-                        (sums[0][run][part], sums[ROWS - 1][run][part]) = twice([a[0], a[ROWS - 1]], b[run][part], upper, lower);
+                        (sums[0][run][part], sums[ROWS - 1][run][part]) =
+                            twice([a[0], a[ROWS - 1]], b[run][part], upper, lower);
                     }
                 }
             }
@@ -104,12 +114,22 @@ pub mod tensor_sums {
     ) -> [[S; COLS]; ROWS] {
         const RUNS: usize = COLS / 2;
         const PARTS: usize = size_of::<S>() / size_of::<S::Part>();
-        const DEPTH: usize = if ROWS > 1 && RUNS <= 2 && size_of::<S>() < WIDEST { 4 } else { 2 };
-        let Operands { pattern, plan, b, .. } = operands;
+        const DEPTH: usize = if ROWS > 1 && RUNS <= 2 && size_of::<S>() < WIDEST {
+            4
+        } else {
+            2
+        };
+        let Operands {
+            pattern, plan, b, ..
+        } = operands;
         let block = pattern.block as u32;
         let (g, t) = (warp::lane() as u32 / 4, warp::lane() as u32 % 4);
         let (a_right, b_down) = (operands.value_offset(0, 1), operands.b_down());
-        let order = if b.col_stride() == 1 { t % RUNS.min(2) as u32 } else { 0 };
+        let order = if b.col_stride() == 1 {
+            t % RUNS.min(2) as u32
+        } else {
+            0
+        };
         // Rows and columns beyond the last repeat it, and are never stored.
         let a_rows: [usize; ROWS] = array::from_fn(|r| {
             let r = (8 * r as u32 + g).min(block - 1 - task.top);
@@ -161,7 +181,13 @@ pub mod tensor_sums {
             advance(4);
             for step in 0..DEPTH {
                 let (a, mut b) = loaded[step];
-                b = array::from_fn(|run| if order == 1 { b[run ^ 1 % RUNS] } else { b[run] });
+                b = array::from_fn(|run| {
+                    if order == 1 {
+                        b[run ^ 1 % RUNS]
+                    } else {
+                        b[run]
+                    }
+                });
                 let (a, b) = (a.map(|a| widened(a)), b.map(|b| widened(b)));
                 add_product::<A, B, ROWS, RUNS, PARTS>(a, b, plan.has(Plan::OPPOSITE), &mut sums);
             }

@@ -19,7 +19,7 @@ pub mod tile {
         Single,
         /// Aligned neighbours in a row, for 16 bytes of sums.
         Narrow,
-        /// Two such runs, which lie 8 lanes' runs apart.
+        /// Two such runs, which lie a [`TEAM`]'s runs apart.
         Wide,
         /// As fragments for FP64 tensor cores (sm_90), 8 columns to a warp.
         Tensor8,
@@ -99,15 +99,21 @@ pub mod tile {
 
     /// The cells that a lane takes together. Small ones have too few loads to hide their latency.
     pub const fn together(side: usize, reading: Reading) -> usize {
-        match (side, reading.runs()) {
-            (1, runs) => 4 / runs,
-            (2, 1) => 3,
+        match (side, reading) {
+            (1, _) => 4 / reading.runs(),
+            (2, Reading::Single) => 2,
+            (2, Reading::Narrow) => 3,
             _ => 1,
         }
     }
 
     /// Whether a kernel is compiled for this tile, and for entries of A and sums of these bytes.
-    pub const fn is_useful(rows: usize, reading: Reading, a_bytes: usize, sum_bytes: usize) -> bool {
+    pub const fn is_useful(
+        rows: usize,
+        reading: Reading,
+        a_bytes: usize,
+        sum_bytes: usize,
+    ) -> bool {
         match reading {
             Reading::Single | Reading::Wide => true,
             Reading::Narrow => sum_bytes < WIDEST,
@@ -121,9 +127,14 @@ pub mod tile {
         }
     }
 
-    /// The blocks that a multiprocessor is to have registers for. Latency, not arithmetic, limits
-    /// these kernels, so this is the most that spills nothing.
-    pub const fn resident(rows: usize, reading: Reading, a_bytes: usize, sum_bytes: usize) -> usize {
+    /// The blocks that a multiprocessor is to have registers for. More of them hide more latency,
+    /// so this is about the most that spills nothing.
+    pub const fn resident(
+        rows: usize,
+        reading: Reading,
+        a_bytes: usize,
+        sum_bytes: usize,
+    ) -> usize {
         let registers = if reading.is_tensor() {
             match (rows, reading.runs()) {
                 (1, 1) => 64,
@@ -136,7 +147,8 @@ pub mod tile {
             // The sums, the rows of B for the cells in flight, and the rest.
             let tile = rows * reading.cols(sum_bytes) * sum_bytes / 4;
             let rest = match (a_bytes, sum_bytes) {
-                (8, 8) if tile >= 12 => 32,
+                (8, 8) if tile == 12 || reading.runs() == 2 => 32,
+                (16, 16) if rows == 2 && reading.runs() == 1 => 32,
                 (_, 16) if reading.runs() == 1 && rows > 2 => 48,
                 _ => 40,
             };
@@ -153,13 +165,20 @@ pub mod tile {
     /// The bytes from a cell to the next in shared memory. Padding spreads them over the banks.
     pub const fn cell_pitch(side: usize, a_bytes: usize) -> usize {
         let bytes = side * side * a_bytes;
-        if bytes.is_multiple_of(64) { bytes + WIDEST } else { bytes }
+        if bytes.is_multiple_of(64) {
+            bytes + WIDEST
+        } else {
+            bytes
+        }
     }
 
     /// The most copies of [`WIDEST`] bytes that each lane starts to fill a stage. What stages take
     /// of a multiprocessor's memory is lost to the cache of B.
     pub const fn stage_turns(side: usize, a_bytes: usize) -> usize {
-        let (turns, most) = ((side * side * a_bytes).div_ceil(4), if side <= 2 { 4 } else { 8 });
+        let (turns, most) = (
+            (side * side * a_bytes).div_ceil(4),
+            if side <= 2 { 4 } else { 8 },
+        );
         if turns < most { turns } else { most }
     }
 

@@ -93,7 +93,9 @@ pub fn cache_policy(d: &mut Decoder) -> Decoded<Compute> {
     d.required(&["L2::evict_first", "L2::evict_normal", "L2::evict_last"])?;
     d.required(&["b64"])?;
     let dest = d.dest(Type::B64)?;
-    Ok(Box::new(move |registers, mask| registers.fill(dest, 0, mask)))
+    Ok(Box::new(move |registers, mask| {
+        registers.fill(dest, 0, mask)
+    }))
 }
 
 /// `selp`
