@@ -14,6 +14,7 @@ use crate::strategies::{check_seeded, scalar};
 crate::in_both_precisions!(
     random_batches_of_small_matrices,
     tall_wide_and_long,
+    one_long_row_or_column,
     a_nan_stays_in_its_own_matrix,
     short_workspace_changes_no_bit,
     no_workspace_is_an_error_before_anything_is_written,
@@ -68,6 +69,17 @@ fn tall_wide_and_long<T: Real>() -> Result<()> {
         [3, 2, 5000],
     ] {
         Product::random(size, 1).check_on::<T>(&paths, &[DENSE, odd])?;
+    }
+    Ok(())
+}
+
+/// These go to `gemv`.
+fn one_long_row_or_column<T: Real>() -> Result<()> {
+    let (device, route) = (device(), Route::Default);
+    let odd = Storage::odd(Layout::RowMajor, Batching::List);
+    let storages = [DENSE.with_ops(Op::C, Op::N), odd.with_ops(Op::N, Op::R)];
+    for size in [[513, 1, 512], [1, 513, 512]] {
+        Product::random(size, 1).check_on::<T>(&[Path { device, route }], &storages)?;
     }
     Ok(())
 }

@@ -1,11 +1,11 @@
 //! Wraps a `#[gpu_epilogue]` in the kernels that end a dense product.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{GenericParam, ItemFn, Result, parse_quote, parse_quote_spanned};
 
 use super::gather::Job;
-use super::launcher::{Interface, own};
+use super::launcher::{Interface, mentions, own};
 use super::options::Options;
 use super::oxiblas;
 use super::wrapper::{Kernels, Wrapped};
@@ -50,6 +50,9 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<Dense> {
     let named = |suffix| format_ident!("{name}_{suffix}", span = span);
     let (engine, tile) = (own("engine"), own("tile"));
     let of_entry = quote!(|entry: epilogue::Entry<#product, #output>| #call);
+
+    // Only a hint, so it does no harm to take another `old` for the entry's.
+    let reads_output = mentions(epilogue.block.to_token_stream(), &own("old"));
 
     let mut dense = Dense {
         kernels: Kernels::default(),
@@ -96,7 +99,7 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<Dense> {
     let mut wrapper: ItemFn = parse_quote_spanned! {span=>
         unsafe fn #name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, marks: &[u8], wanted: region::Region, _part: usize, epilogue: #types) {
             let #pattern = epilogue;
-            product::run_tile::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, wanted, product::tile_of_block(), |entries| finish::store_each(entries, #of_entry));
+            product::run_tile::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, marks, wanted, product::tile_of_block(), #reads_output, |entries| finish::store_each(entries, #of_entry));
         }
     };
     wrapper.attrs = epilogue.attrs.clone();
@@ -116,7 +119,7 @@ pub fn expand(job: &Job, wrapped: &Wrapped) -> Result<Dense> {
         #[doc = "The packed products that an epilogue is compiled into."]
         unsafe fn #wrapper_name(a: MatrixRef<#product>, b: MatrixRef<#product>, c: MatrixMut<#output>, sizes: packing::Packing, wanted: region::Region, _part: usize, epilogue: #types) {
             let #pattern = epilogue;
-            packed_product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, sizes, wanted, |entries| finish::store_each(entries, #of_entry));
+            packed_product::run::<_, _, ENGINE, TILE>(product::Product::of(a, b), c, sizes, wanted, #reads_output, |entries| finish::store_each(entries, #of_entry));
         }
     };
     let mut options = job.options()?;

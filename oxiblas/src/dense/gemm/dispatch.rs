@@ -27,6 +27,13 @@ pub(super) fn as_much_work(region: Region, [rows, cols, batches]: [usize; 3]) ->
     }
 }
 
+/// Whether an output of `[rows, cols, batches]` is one long vector, which `gemv` computes sooner
+/// than any plan. It takes no epilogue.
+pub(super) fn is_for_gemv([rows, cols, batches]: [usize; 3], terms: usize) -> bool {
+    const FEWEST_ENTRIES: usize = 1 << 18;
+    batches == 1 && rows.min(cols) == 1 && rows.max(cols).saturating_mul(terms) >= FEWEST_ENTRIES
+}
+
 /// How a product is computed. Both keep to the same bound on each part of each entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Path {

@@ -74,6 +74,44 @@ pub mod finish {
     }
 
     impl<O> Window<O> {
+        /// The same entries of the matrix that is `later` in the batch, where their address is `start`.
+        pub fn moved(self, later: usize, start: *mut O) -> Self {
+            let batch = self.corner.batch + later;
+            Self {
+                corner: Corner {
+                    batch,
+                    ..self.corner
+                },
+                start,
+                ..self
+            }
+        }
+
+        /// Has the block start bringing the old values into the L2 cache. A thread that read them
+        /// from memory, a few at a time, would wait for longer than a short product takes.
+        pub fn prefetch(self) {
+            const STEP: u32 = (64 / size_of::<O>().clamp(1, 64)) as u32;
+            let c = self.target.c;
+            let (run, runs, stride) = match c.row_stride() {
+                1 => (self.rows, self.cols, c.col_stride()),
+                _ => (self.cols, self.rows, c.row_stride()),
+            };
+            let thread = thread::index() as u32;
+            #[unroll(never)]
+            for number in (thread / 8..runs).step_by(block::threads() / 8) {
+                #[unroll(never)]
+                for within in (thread % 8 * STEP..run).step_by(8 * STEP as usize) {
+                    // SAFETY: a prefetch changes nothing, and cannot fail.
+                    unsafe {
+                        let place = self
+                            .start
+                            .offset(number as isize * stride + within as isize);
+                        ptx!("prefetch.global.L2 {place:global};");
+                    }
+                }
+            }
+        }
+
         /// `sum`, if it is `valid`, for a row and column counted from the corner.
         ///
         /// # Safety

@@ -7,7 +7,7 @@ use super::{Engine, Plan};
 use crate::{Complex, Layout, MatrixRef, Real};
 
 /// The entries of a parcel's output, beyond which larger parcels save nothing.
-const MOST_ENTRIES: usize = 4096;
+const MOST_ENTRIES: usize = 3072;
 /// Products share a parcel only while a stage keeps this many terms, for long reads.
 const FEWEST_TERMS: usize = 32;
 

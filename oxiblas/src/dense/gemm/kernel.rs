@@ -60,6 +60,10 @@ pub mod call {
             }
         }
 
+        pub fn reads_output(self) -> bool {
+            self.beta.get() != P::ZERO
+        }
+
         /// # Safety
         /// That of `store_scaled`.
         pub unsafe fn store<const N: usize>(self, entries: [Ready<P, P>; N]) {
@@ -107,6 +111,7 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
         marks,
         region,
         tile_of_block(),
+        call.reads_output(),
         |entries| call.store(entries),
     );
 }
@@ -134,9 +139,14 @@ pub unsafe fn gemm_packed<T: Real, const ENGINE: Engine, const TILE: Tile>(
     beta: Scalar<Complex<T>>,
 ) {
     let call = Call::new([a, b], c, part, [alpha, beta]);
-    packed_product::run::<T, _, ENGINE, TILE>(call.product, call.c, packing, region, |entries| {
-        call.store(entries)
-    });
+    packed_product::run::<T, _, ENGINE, TILE>(
+        call.product,
+        call.c,
+        packing,
+        region,
+        call.reads_output(),
+        |entries| call.store(entries),
+    );
 }
 
 /// C = alpha times the sum of the partial products, plus beta·C.

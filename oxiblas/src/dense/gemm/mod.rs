@@ -56,6 +56,7 @@ pub use tiling::{Engine, MARK_SIZE, Tile};
 pub use tiling_file::tiling;
 pub use total_file::split_product;
 
+use super::gemv::Gemv;
 use super::modular::{MainLoop, Modular};
 pub use super::modular::{Outcome, Report};
 use super::region::Region;
@@ -232,8 +233,15 @@ impl<'a, T: Real> Gemm<'a, T> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
-        let ending = Scaled { alpha, beta };
-        (self.checking(&c, Some([alpha, beta]))).around(|| self.launch(alpha, &ending, c))
+        let choices = (self.path, self.plan, self.engine, self.tile);
+        let by_gemv = dispatch::is_for_gemv([c.rows(), c.cols(), c.batches()], self.a.cols())
+            && choices == (None, None, None, None)
+            && self.marks.is_none()
+            && self.region == Region::Whole;
+        (self.checking(&c, Some([alpha, beta]))).around(|| match by_gemv {
+            true => self.launch_gemv(alpha, beta, c),
+            false => self.launch(alpha, &Scaled { alpha, beta }, c),
+        })
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -274,6 +282,27 @@ impl<'a, T: Real> Gemm<'a, T> {
         Ok([self.a.broadcast(batches)?, self.b.broadcast(batches)?])
     }
 
+    /// Validates, and computes an output of one row or one column.
+    fn launch_gemv(
+        &self,
+        alpha: Scalar<'_, Complex<T>>,
+        beta: Scalar<'_, Complex<T>>,
+        c: MatrixMut<'_, Complex<T>>,
+    ) -> Result<()> {
+        let [a, b] = self.operands([c.rows(), c.cols(), c.batches()])?;
+        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
+        let (matrix, x, y) = match c.cols() {
+            1 => (a, b.col(0)?, c.col(0)?),
+            _ => (b.transpose(), a.row(0)?, c.row(0)?),
+        };
+        Gemv::new(matrix, x).on(stream).run(alpha, beta, y)?;
+        self.record_native(stream)
+    }
+
+    fn record_native(&self, stream: &Stream) -> Result<()> {
+        (self.report).map_or(Ok(()), |report| report.record_native(stream))
+    }
+
     /// Validates, and starts the kernels of one path. If `alpha` is 0 they read no operand.
     fn launch<O: Pod>(
         &self,
@@ -284,12 +313,8 @@ impl<'a, T: Real> Gemm<'a, T> {
         let output @ [rows, cols, batches] = [c.rows(), c.cols(), c.batches()];
         let [a, b] = self.operands(output)?;
         let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
-        let record_native = || {
-            self.report
-                .map_or(Ok(()), |report| report.record_native(stream))
-        };
         if c.is_empty() {
-            return record_native();
+            return self.record_native(stream);
         }
         if let Some(marks) = self.marks {
             let squares = rows.div_ceil(MARK_SIZE) * cols.div_ceil(MARK_SIZE) * batches;
@@ -330,7 +355,7 @@ impl<'a, T: Real> Gemm<'a, T> {
             Path::against::<T>(clocks, output, terms, self.region, card, main_loop)
         });
         if path == Path::Native || is_trivial || self.marks.is_some() {
-            record_native()?;
+            self.record_native(stream)?;
             return native.run(alpha, ending, c);
         }
 

@@ -15,6 +15,8 @@ use crate::dsl::strip;
 pub mod packed_product {
     /// The rows of tiles that are taken together.
     const BAND: usize = 16;
+    /// A parcel of more products has outputs too small for a prefetch of each to pay.
+    const MOST_PREFETCHED: u32 = 8;
 
     /// Hands each entry in `region` of the output to `store`, with its place in `c`.
     ///
@@ -27,6 +29,7 @@ pub mod packed_product {
         c: MatrixMut<O>,
         packing: Packing,
         region: Region,
+        reads_output: bool,
         store: impl Fn([Ready<Complex<T>, O>; Pieces::of::<Complex<T>>(ENGINE, TILE).run]),
     ) {
         const SIZE: Pieces = Pieces::of::<Complex<T>>(ENGINE, TILE);
@@ -43,13 +46,21 @@ pub mod packed_product {
                 O,
                 { SIZE.run },
                 { SIZE.room },
-            >(product, target, packing, SIZE.round as u32, store);
+            >(
+                product,
+                target,
+                packing,
+                SIZE.round as u32,
+                reads_output,
+                store,
+            );
         } else {
             parcel::<Squares<T, ENGINE, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
                 product,
                 target,
                 packing,
                 SIZE.round as u32,
+                reads_output,
                 store,
             );
         }
@@ -61,6 +72,7 @@ pub mod packed_product {
         target: Target<O>,
         packing: Packing,
         round: u32,
+        reads_output: bool,
         store: impl Fn([Ready<Complex<T>, O>; N]),
     ) {
         // The stages start at one end, and three addresses for each product end at the other.
@@ -106,11 +118,14 @@ pub mod packed_product {
         };
         let products = (target.c.batches() - batch).min(group) as u32;
         let [rows, cols] = target.room(corner(0), size);
-        // Kept here, it takes no registers from the main loop.
-        let kept: &mut Corner = shared::alloc();
-        if thread::index() == 0 {
-            *kept = corner(0);
-        }
+        let window = |region: Region| {
+            // Each product has an address of its own.
+            Target { region, ..target }.window(corner(0), aligned::<O>(0), [rows, cols])
+        };
+        let (whole, window) = (window(Region::Whole), window(target.region));
+        let of_product = |window: Window<O>, product: usize| {
+            window.moved(product, aligned::<O>(*outputs.add(product)))
+        };
         #[unroll(never)]
         for product in (thread::index()..products as usize).step_by(PACKED_THREADS) {
             a.note(product, batch + product, row);
@@ -139,6 +154,13 @@ pub mod packed_product {
             fetch(step);
         }
 
+        if reads_output && products <= MOST_PREFETCHED {
+            #[unroll(never)]
+            for product in 0..products as usize {
+                of_product(window, product).prefetch();
+            }
+        }
+
         let count = products * packing.down.value * packing.across.value;
         let mut first = 0;
         while first < count {
@@ -157,22 +179,20 @@ pub mod packed_product {
                 fetch(step + 2);
                 step += 1;
             }
-            sums.give(product.opposite, |placed: [Placed<T>; N]| {
-                let first = *kept;
-                store(placed.map(|entry| {
-                    let product = entry.product as usize;
-                    let start = aligned::<O>(*outputs.add(product));
-                    let window = target.window(
-                        Corner {
-                            batch: first.batch + product,
-                            ..first
-                        },
-                        start,
-                        [rows, cols],
-                    );
-                    window.ready([entry.row, entry.col], entry.sum, entry.valid)
-                }))
-            });
+            let finish = |window: Window<O>| {
+                sums.give(product.opposite, |placed: [Placed<T>; N]| {
+                    store(placed.map(|entry| {
+                        let window = of_product(window, entry.product as usize);
+                        window.ready([entry.row, entry.col], entry.sum, entry.valid)
+                    }))
+                })
+            };
+            // Threads with several pieces have so few terms that the test for a triangle would show.
+            if round > PACKED_THREADS as u32 && !target.region.is_triangle() {
+                finish(whole);
+            } else {
+                finish(window);
+            }
             first += round;
         }
     }

@@ -45,11 +45,11 @@ pub mod packing {
             };
             // Copies of 8 bytes pass through the L1 cache, so `Complex32` leaves it some room.
             let [resident, kibibytes] = match (size_of::<P>(), rows) {
-                (8, 16) => [4, 39],
+                (8, 16) => [4, 48],
                 (8, 8) => [5, 36],
                 (8, 2) => [7, 22],
                 (8, _) => [8, 19],
-                (_, 16) => [4, 48],
+                (_, 2 | 16) => [4, 55],
                 _ => [5, 43],
             };
             Self {

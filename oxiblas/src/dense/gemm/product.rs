@@ -72,7 +72,7 @@ pub mod product {
         let tiles = c.rows().div_ceil(SIZE.rows) * c.cols().div_ceil(SIZE.cols) * c.batches();
         for index in (block::x()..tiles).step_by(grid::size()[0]) {
             let store = |entries| store_each(entries, epilogue);
-            run_tile::<T, O, ENGINE, TILE>(product, c, marks, Region::Whole, index, store);
+            run_tile::<T, O, ENGINE, TILE>(product, c, marks, Region::Whole, index, false, store);
             block::sync();
         }
     }
@@ -83,6 +83,7 @@ pub mod product {
     }
 
     /// Hands the entries of one tile in `region` to `store`, a few at a time, if there are any.
+    /// `reads_output` is a hint that it will want their old values.
     ///
     /// # Safety
     /// That of [`run`], and `c` is not empty.
@@ -93,6 +94,7 @@ pub mod product {
         marks: &[u8],
         region: Region,
         index: usize,
+        reads_output: bool,
         store: impl Fn([Ready<Complex<T>, O>; run_of(ENGINE, TILE)]),
     ) {
         const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
@@ -143,6 +145,14 @@ pub mod product {
         };
         for stage in 0..SIZE.stages - 1 {
             fetch(stage, [0, 1]);
+        }
+
+        if reads_output {
+            let (target, corner) = (target(region), Corner { batch, row, col });
+            let room = target.room(corner, [SIZE.rows, SIZE.cols]);
+            target
+                .window(corner, target.address(corner), room)
+                .prefetch();
         }
 
         let mut sums =

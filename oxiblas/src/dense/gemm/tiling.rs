@@ -62,7 +62,9 @@ pub mod tiling {
                     (_, Engine::Fma, Tile::Small) => [32, 32, 16, 16, 8, 3, 3],
                     (_, Engine::Fma, Tile::Tiny) => [32, 16, 16, 8, 16, 3, 4],
                     (_, Engine::Mma, Tile::Large) => [64, 64, 32, 32, 16, 2, 2],
-                    (_, Engine::HopperMma, Tile::Large) => [64, 64, 16, 64, 16, 2, 2],
+                    (8, Engine::HopperMma, Tile::Large) => [64, 64, 16, 64, 16, 2, 2],
+                    (_, Engine::HopperMma, Tile::Large) => [64, 32, 16, 16, 16, 3, 2],
+                    (8, _, Tile::Tiny) => [32, 16, 16, 8, 32, 3, 4],
                     (_, _, Tile::Small) => [32, 32, 16, 16, 16, 3, 3],
                     (_, _, Tile::Tiny) => [32, 16, 16, 8, 32, 3, 2],
                 };
