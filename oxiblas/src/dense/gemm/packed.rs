@@ -19,6 +19,7 @@ pub mod packed_product {
     const MOST_PREFETCHED: u32 = 8;
 
     /// Hands each entry in `region` of the output to `store`, with its place in `c`.
+    /// `reads_output` is a hint that it will want their old values.
     ///
     /// # Safety
     /// The shapes and batches of A, B and `c` agree, and `packing` was made for them and for this
@@ -33,6 +34,9 @@ pub mod packed_product {
         store: impl Fn([Ready<Complex<T>, O>; Pieces::of::<Complex<T>>(ENGINE, TILE).run]),
     ) {
         const SIZE: Pieces = Pieces::of::<Complex<T>>(ENGINE, TILE);
+        const N: usize = SIZE.run;
+        const ROOM: usize = SIZE.room;
+        let round = SIZE.round as u32;
         let target = Target {
             c,
             conjugated: product.b.is_conjugated(),
@@ -40,26 +44,20 @@ pub mod packed_product {
             region: region.transposed_if(packing.transposed),
         };
         if ENGINE == Engine::Fma {
-            parcel::<
-                Patches<T, { SIZE.rows }, { SIZE.cols }, { SIZE.run }>,
-                T,
-                O,
-                { SIZE.run },
-                { SIZE.room },
-            >(
+            parcel::<Patches<T, { SIZE.rows }, { SIZE.cols }, N>, T, O, N, ROOM>(
                 product,
                 target,
                 packing,
-                SIZE.round as u32,
+                round,
                 reads_output,
                 store,
             );
         } else {
-            parcel::<Squares<T, ENGINE, { SIZE.run }>, T, O, { SIZE.run }, { SIZE.room }>(
+            parcel::<Squares<T, ENGINE, N>, T, O, N, ROOM>(
                 product,
                 target,
                 packing,
-                SIZE.round as u32,
+                round,
                 reads_output,
                 store,
             );
