@@ -194,13 +194,10 @@ impl Choice {
         };
         let copied = tile::stage_turns(side, size_of::<A>()) * lanes * split * WIDEST;
         let mut cells = (copied - slack) / (side * side * size_of::<A>());
-        // Whole trips, unless that leaves much of the stage empty. Where the readings differ in
-        // that, each lane must still get the same cells.
-        let trip = match split * tile::together(side, self.reading) {
-            _ if side > 2 => split.div_ceil(2),
-            trip if cells >= 2 * trip => trip,
-            _ => split,
-        };
+        // Whole trips, unless that leaves much of the stage empty. Any multiple of the split deals
+        // each lane the same cells.
+        let trip = split * tile::together(side, self.reading);
+        let trip = if cells < 2 * trip { split } else { trip };
         while needed(cells) > room || cells > trip && !cells.is_multiple_of(trip) {
             cells -= 1;
         }
