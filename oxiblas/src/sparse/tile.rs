@@ -143,6 +143,9 @@ pub mod tile {
                 (2, _) => 168,
                 _ => 255,
             }
+        } else if !is_staged(rows, reading) {
+            // This one is for sm_75, which holds no more threads.
+            64
         } else {
             // The sums, the rows of B for the cells in flight, and the rest.
             let tile = rows * reading.cols(sum_bytes) * sum_bytes / 4;
