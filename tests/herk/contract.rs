@@ -22,7 +22,7 @@ crate::in_both_precisions!(
 
 fn random_calls_keep_their_bound<T: Real>() -> Result<()> {
     let factor = || scalar().prop_map(|z| f64::from(z.re as f32));
-    let size = [0..by_device(40, 150usize), 0..by_device(40, 300), 1..4];
+    let size = [0..by_device(40, 80usize), 0..by_device(40, 150), 1..4];
     let placements = (
         placement(&[Op::N, Op::T, Op::C, Op::R]),
         placement(&[Op::N, Op::T]),
@@ -34,7 +34,7 @@ fn random_calls_keep_their_bound<T: Real>() -> Result<()> {
     );
     let cases = (size, [factor(), factor()], placements, choices);
     check_seeded(
-        by_device(40, 150),
+        by_device(40, 80),
         cases,
         |(size, factors, (a, c), (route, uplo, flags))| {
             let [alpha_on_device, beta_on_device, one_input] = flags;

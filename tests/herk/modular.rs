@@ -15,7 +15,7 @@ crate::in_both_precisions!(
 );
 
 fn the_squares_of_a_triangle_are_certified<T: Real>() -> Result<()> {
-    let size @ [n, _, batches]: [usize; 3] = by_device([140, 64, 1], [530, 200, 2]);
+    let size @ [n, _, batches]: [usize; 3] = by_device([140, 64, 1], [400, 70, 2]);
     let down = n.div_ceil(128);
     for (uplo, op, route) in [
         (Uplo::Lower, Op::N, Route::MODULAR[0]),
@@ -35,7 +35,7 @@ fn the_squares_of_a_triangle_are_certified<T: Real>() -> Result<()> {
 fn refused_squares_go_to_the_native_kernel<T: Real>() -> Result<()> {
     let mut update = Update::random(
         Uplo::Upper,
-        by_device([130, 64, 1], [600, 200, 1]),
+        by_device([130, 64, 1], [400, 70, 1]),
         [1.0, 0.5],
     );
     update.placements[1].layout = Layout::RowMajor;

@@ -106,6 +106,7 @@ fn dispatch_follows_the_shape_and_the_card<T: Real>() -> Result<()> {
             assert!(!is_modular(sm, shape), "{shape:?} on sm_{sm}");
         }
     }
+    assert!(is_modular(90, [1000, 1000, 1000, 1]));
     assert!(!is_modular(90, [64, 64, 64, 1]));
     assert!(!is_modular(90, [16384, 8, 16384, 1]));
     // An L40 has slow FP64.

@@ -12,7 +12,7 @@ use crate::{Card, Complex, Real};
 /// smallest panel takes more than 2 GiB.
 const TERMS: RangeInclusive<usize> = 64..=1 << 22;
 /// What the further launches of the modular path cost, in seconds.
-const OVERHEAD: f64 = 35e-6;
+const OVERHEAD: f64 = 25e-6;
 /// What starting and finishing a tile costs the native kernel, in terms.
 const NATIVE_START: f64 = 32.0;
 
