@@ -48,6 +48,7 @@ macro_rules! in_both_precisions {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/gemm.md")]
+#[doc = include_str!("../docs/herk.md")]
 #[doc = include_str!("../docs/matrix-vector.md")]
 #[doc = include_str!("../docs/sparse.md")]
 #[doc = include_str!("../docs/vectors.md")]

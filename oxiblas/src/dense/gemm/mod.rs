@@ -360,10 +360,11 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
 
         // The native kernel runs last, when it is too late to refuse it.
-        // Its blocks mostly find nothing to do, so they should be few as long as they fill the card.
+        // Its blocks mostly find nothing to do, which takes time if they are many waves.
         let large = Plan::tiled::<T>(self.engine, self.tile.or(Some(Tile::Large)), work, card);
-        let fills = large.tile.count::<T>(large.engine, work) >= card.multiprocessors as usize;
-        let plan = if fills { large } else { tiled() };
+        let are_many =
+            large.tile.count::<T>(large.engine, work) >= 8 * card.multiprocessors as usize;
+        let plan = if are_many { large } else { tiled() };
         Native { plan, ..native }.check(ending, c.reborrow())?;
         let join = ending.join(main_loop.starts_early())?;
         let modular = Modular {

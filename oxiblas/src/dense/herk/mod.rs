@@ -1,7 +1,7 @@
 //! Hermitian products A·Aᴴ.
 //!
 //! They have no kernels of their own: those of [`gemm`](super::gemm) take a
-//! [`Region`](super::region::Region), and leave out what is not in it.
+//! [`Region`], and leave out what is not in it.
 
 mod mirror;
 
