@@ -36,8 +36,6 @@ pub mod hopper {
     const BAND: [usize; 2] = [8, 64];
     /// Between those, a band has this many bytes of A.
     const BAND_BYTES: usize = 4 << 20;
-    /// Below this many tiles for each cluster, the last round counts.
-    const FEW_ROUNDS: usize = 16;
     /// The boxes that fit in shared memory, leaving 32 KiB to the epilogue.
     const BOXES: usize = 24;
     const CONSUMER_WARPS: usize = 8;
@@ -275,20 +273,9 @@ pub mod hopper {
             products.rows.div_ceil(TILE_ROWS * CLUSTER),
             products.cols.div_ceil(COLS),
         );
-        let (tiles, mut clusters) = (down * across * products.batches, grid::size()[0] / CLUSTER);
-        // Where the rounds are few, a short last one is better spread over all: each is then lighter
-        // on the memory.
-        if clusters < tiles && tiles < FEW_ROUNDS * clusters {
-            // `div_ceil` would bring a check.
-            let rounds = (tiles as u32 - 1) / clusters as u32 + 1;
-            clusters = ((tiles as u32 - 1) / rounds + 1) as usize;
-        }
-        let first = if block::x() / CLUSTER < clusters {
-            block::x() / CLUSTER
-        } else {
-            tiles
-        };
-        for tile in (first..tiles).step_by(clusters) {
+        for tile in (block::x() / CLUSTER..down * across * products.batches)
+            .step_by(grid::size()[0] / CLUSTER)
+        {
             let Corner { batch, row, col } = locate(tile, down, across, band);
             let (top, left) = (row * TILE_ROWS * CLUSTER, col * COLS);
             let mut any = false;
