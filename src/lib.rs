@@ -47,6 +47,7 @@ macro_rules! in_both_precisions {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/language.md")]
+#[doc = include_str!("../docs/math.md")]
 #[doc = include_str!("../docs/gemm.md")]
 #[doc = include_str!("../docs/herk.md")]
 #[doc = include_str!("../docs/matrix-vector.md")]

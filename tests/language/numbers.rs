@@ -26,6 +26,25 @@ macro_rules! integers {
 }
 integers!(int8: i8, int16: i16, int32: i32, int64: i64, uint8: u8, uint16: u16, uint32: u32, uint64: u64, size: usize);
 
+macro_rules! bits {
+    ($($name:ident: $ty:ty, $unsigned:ty);*) => {$(
+        both! { $name: [$ty; 2] -> [u64; 14] {
+            pub fn f([a, b]: [$ty; 2]) -> [u64; 14] {
+                let (amount, unsigned) = (b as u32, a as $unsigned);
+                let (low, high) = unsigned.carrying_mul(b as $unsigned, !unsigned);
+                [
+                    a.count_zeros() as u64, a.leading_ones() as u64, a.trailing_ones() as u64,
+                    a.rotate_left(amount) as u64, a.rotate_right(amount) as u64,
+                    a.reverse_bits() as u64, a.swap_bytes() as u64, (unsigned >> 1).next_power_of_two() as u64,
+                    a.abs_diff(b) as u64, a.saturating_add(b) as u64, a.rem_euclid(b & 60 | 2) as u64,
+                    (a as i32).unsigned_abs() as u64, low as u64, high as u64,
+                ]
+            }
+        }}
+    )*};
+}
+bits!(bits8: i8, u8; bits16: u16, u16; bits32: u32, u32; signed_bits32: i32, u32; bits64: i64, u64);
+
 macro_rules! floats {
     ($($name:ident: $ty:ty),*) => {$(
         both! { $name: [$ty; 3] -> [[f64; 14]; 3] {
@@ -52,6 +71,19 @@ macro_rules! floats {
     )*};
 }
 floats!(single: f32, double: f64);
+
+macro_rules! roundings {
+    ($($name:ident: $ty:ty),*) => {$(
+        both! { $name: [$ty; 1] -> [$ty; 7] {
+            pub fn f([a]: [$ty; 1]) -> [$ty; 7] {
+                let below = a * (1.0 - <$ty>::EPSILON / 2.0);
+                let is_negative = !a.is_nan() && a.is_sign_negative();
+                [a.round(), below.round(), a.fract(), a.signum(), a.clamp(-1.0, 2.5), a.powi(-3), is_negative as u8 as $ty]
+            }
+        }}
+    )*};
+}
+roundings!(single_roundings: f32, double_roundings: f64);
 
 both! { literals: [u32; 1] -> [u64; 9] {
     const WORDS: usize = (1000usize.div_ceil(64)).next_multiple_of(4);

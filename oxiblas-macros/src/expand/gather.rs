@@ -16,7 +16,15 @@ use super::{Kind, oxiblas};
 use crate::program::Source;
 
 /// The modules of `oxiblas::dsl` whose items are in scope everywhere.
-const PRELUDE: [&str; 4] = ["primitive", "number", "complex", "view"];
+const PRELUDE: [&str; 7] = [
+    "primitive",
+    "number",
+    "bits",
+    "half",
+    "complex",
+    "elementary",
+    "view",
+];
 
 /// Those whose names are. Each is fetched only where a path starts with it.
 const LIBRARY: &[&str] = &[

@@ -1,7 +1,8 @@
 //! The device library: what kernels can call.
 //!
-//! Kernels need no `use` for it. The items of [`primitive`], [`number`], [`complex`] and [`view`]
-//! are in scope everywhere, and most other modules are by their names, as in `warp::sum(x)`. Those
+//! Kernels need no `use` for it. The items of [`primitive`], [`number`], [`bits`], [`half`],
+//! [`complex`], [`elementary`] and [`view`] are in scope everywhere, and most
+//! other modules are by their names, as in `warp::sum(x)`. Those
 //! for writing products, such as [`epilogue`] and [`strip`], are listed in `uses(..)`.
 //! All of it is written in the kernel language.
 
@@ -10,10 +11,14 @@
 mod array_file;
 #[path = "atomic.rs"]
 mod atomic_file;
+#[path = "bits.rs"]
+mod bits_file;
 #[path = "block.rs"]
 mod block_file;
 #[path = "cache.rs"]
 mod cache_file;
+#[path = "circular.rs"]
+mod circular_file;
 #[path = "cluster.rs"]
 mod cluster_file;
 #[path = "complex.rs"]
@@ -22,12 +27,20 @@ mod complex_file;
 mod copy_file;
 #[path = "divisor.rs"]
 mod divisor_file;
+#[path = "double_word.rs"]
+mod double_word_file;
+#[path = "elementary.rs"]
+mod elementary_file;
 #[path = "epilogue.rs"]
 mod epilogue_file;
+#[path = "exponential.rs"]
+mod exponential_file;
 #[path = "fragment.rs"]
 mod fragment_file;
 #[path = "grid.rs"]
 mod grid_file;
+#[path = "half.rs"]
+mod half_file;
 #[path = "hopper.rs"]
 mod hopper_file;
 #[path = "mbarrier.rs"]
@@ -40,6 +53,8 @@ mod number_file;
 mod pipeline_file;
 #[path = "primitive.rs"]
 mod primitive_file;
+#[path = "series.rs"]
+mod series_file;
 #[path = "shared.rs"]
 mod shared_file;
 #[path = "stages.rs"]
@@ -59,15 +74,19 @@ mod wgmma_file;
 
 pub use array_file::array;
 pub use atomic_file::atomic;
+pub use bits_file::bits;
 pub use block_file::block;
 pub use cache_file::cache;
 pub use cluster_file::cluster;
 pub use complex_file::complex;
 pub use copy_file::copy;
 pub use divisor_file::divisor;
+pub use double_word_file::double_word;
+pub use elementary_file::elementary;
 pub use epilogue_file::epilogue;
 pub use fragment_file::fragment;
 pub use grid_file::grid;
+pub use half_file::half;
 pub use hopper_file::hopper;
 pub use mbarrier_file::mbarrier;
 pub use mma_file::mma;

@@ -2,17 +2,40 @@
 #[crate::gpu_module(device_only, track_caller)]
 pub mod number {
     /// The primitive integer types.
-    pub trait Integer {}
-    impl Integer for i8 {}
-    impl Integer for i16 {}
-    impl Integer for i32 {}
-    impl Integer for i64 {}
-    impl Integer for isize {}
-    impl Integer for u8 {}
-    impl Integer for u16 {}
-    impl Integer for u32 {}
-    impl Integer for u64 {}
-    impl Integer for usize {}
+    pub trait Integer {
+        /// The unsigned type of the same width.
+        type Unsigned;
+    }
+    impl Integer for i8 {
+        type Unsigned = u8;
+    }
+    impl Integer for i16 {
+        type Unsigned = u16;
+    }
+    impl Integer for i32 {
+        type Unsigned = u32;
+    }
+    impl Integer for i64 {
+        type Unsigned = u64;
+    }
+    impl Integer for isize {
+        type Unsigned = usize;
+    }
+    impl Integer for u8 {
+        type Unsigned = u8;
+    }
+    impl Integer for u16 {
+        type Unsigned = u16;
+    }
+    impl Integer for u32 {
+        type Unsigned = u32;
+    }
+    impl Integer for u64 {
+        type Unsigned = u64;
+    }
+    impl Integer for usize {
+        type Unsigned = usize;
+    }
 
     impl<T: Integer> T {
         pub const BITS: u32 = 8 * size_of::<T>() as u32;
@@ -33,6 +56,20 @@ pub mod number {
 
         pub fn abs(self) -> T {
             if self < 0 { 0 - self } else { self }
+        }
+
+        /// The magnitude, which the unsigned type of the same width always holds.
+        pub fn unsigned_abs(self) -> T::Unsigned {
+            self.abs() as T::Unsigned
+        }
+
+        pub fn abs_diff(self, other: T) -> T::Unsigned {
+            (self.max(other) - self.min(other)) as T::Unsigned
+        }
+
+        pub fn rem_euclid(self, divisor: T) -> T {
+            let rest = self % divisor;
+            if rest < 0 { rest + divisor.abs() } else { rest }
         }
 
         pub fn wrapping_add(self, other: T) -> T {
@@ -57,6 +94,16 @@ pub mod number {
 
         pub fn wrapping_neg(self) -> T {
             0 - self
+        }
+
+        pub fn saturating_add(self, other: T) -> T {
+            if other >= 0 && self > T::MAX - other {
+                T::MAX
+            } else if other < 0 && self < T::MIN - other {
+                T::MIN
+            } else {
+                self + other
+            }
         }
 
         pub fn saturating_sub(self, other: T) -> T {
@@ -98,47 +145,6 @@ pub mod number {
             }
             result
         }
-
-        /// The bits without sign extension.
-        fn widened(self) -> u64 {
-            self as u64 & u64::MAX >> (64 - T::BITS)
-        }
-
-        pub fn count_ones(self) -> u32 {
-            let bits = self.widened();
-            if is_constant(bits) {
-                let mut count = 0;
-                #[unroll]
-                for bit in 0..64 {
-                    count += (bits >> bit & 1) as u32;
-                }
-                return count;
-            }
-            // SAFETY: arithmetic on registers.
-            unsafe { ptx!("popc.b64 {out}, {bits};", pure) }
-        }
-
-        pub fn leading_zeros(self) -> u32 {
-            let mut bits = self.widened();
-            if is_constant(bits) {
-                for shift in [1, 2, 4, 8, 16, 32] {
-                    bits |= bits >> shift;
-                }
-                return T::BITS - bits.count_ones();
-            }
-            // SAFETY: arithmetic on registers.
-            let zeros: u32 = unsafe { ptx!("clz.b64 {out}, {bits};", pure) };
-            zeros - (64 - T::BITS)
-        }
-
-        pub fn trailing_zeros(self) -> u32 {
-            (!self & (self - 1)).count_ones()
-        }
-
-        pub fn ilog2(self) -> u32 {
-            assert!(self > 0, "`ilog2` needs a positive number");
-            T::BITS - 1 - self.leading_zeros()
-        }
     }
 
     /// `f32` or `f64`. In a generic kernel a literal such as `0.5` is a `T`, and `x as T` converts.
@@ -148,6 +154,8 @@ pub mod number {
         const EPSILON: Self;
         const MAX: Self;
         const MIN_POSITIVE: Self;
+        const MANTISSA_DIGITS: u32;
+        const MAX_EXP: i32;
     }
 
     impl Real for f32 {
@@ -155,6 +163,8 @@ pub mod number {
         const EPSILON: f32 = 1.1920929e-7;
         const MAX: f32 = 3.4028235e38;
         const MIN_POSITIVE: f32 = 1.1754944e-38;
+        const MANTISSA_DIGITS: u32 = 24;
+        const MAX_EXP: i32 = 128;
     }
 
     impl Real for f64 {
@@ -162,6 +172,8 @@ pub mod number {
         const EPSILON: f64 = 2.220446049250313e-16;
         const MAX: f64 = 1.7976931348623157e308;
         const MIN_POSITIVE: f64 = 2.2250738585072014e-308;
+        const MANTISSA_DIGITS: u32 = 53;
+        const MAX_EXP: i32 = 1024;
     }
 
     impl<T: Real> T {
@@ -173,6 +185,14 @@ pub mod number {
         pub const NAN: T = 0.0 / 0.0;
         pub const PI: T = 3.14159265358979323846;
         pub const TAU: T = 2.0 * T::PI;
+        pub const FRAC_PI_2: T = 0.5 * T::PI;
+        pub const FRAC_2_PI: T = 0.63661977236758134308;
+        pub const SQRT_2: T = 1.41421356237309504880;
+        pub const FRAC_1_SQRT_2: T = 0.5 * T::SQRT_2;
+        pub const E: T = 2.71828182845904523536;
+        pub const LN_2: T = 0.69314718055994530942;
+        pub const LN_10: T = 2.30258509299404568402;
+        pub const LOG2_E: T = 1.44269504088896340736;
 
         pub fn zero() -> T {
             0.0
@@ -249,6 +269,39 @@ pub mod number {
             unsafe { ptx!("cvt.rni.{self:type}.{self:type} {out}, {self};", pure) }
         }
 
+        /// Ties go away from zero.
+        pub fn round(self) -> T {
+            // With ½ itself, the sum would round the number just below a tie upwards.
+            let almost_half = 0.5 - T::EPSILON / 4.0;
+            (self + almost_half.copysign(self)).trunc()
+        }
+
+        pub fn fract(self) -> T {
+            self - self.trunc()
+        }
+
+        pub fn clamp(self, low: T, high: T) -> T {
+            if self < low {
+                low
+            } else if self > high {
+                high
+            } else {
+                self
+            }
+        }
+
+        pub fn signum(self) -> T {
+            if self.is_nan() {
+                self
+            } else {
+                T::ONE.copysign(self)
+            }
+        }
+
+        pub fn is_sign_negative(self) -> bool {
+            self.to_bits() >> (T::Bits::BITS - 1) == 1
+        }
+
         pub fn is_nan(self) -> bool {
             self != self
         }
@@ -292,109 +345,5 @@ pub mod number {
 
     const fn power_of_two(exponent: u64) -> f64 {
         f64::from_bits((1023 + exponent) << 52)
-    }
-
-    /// A 16-bit float with `FRACTION` bits after the point. Arithmetic is done in `f32`, and
-    /// rounded once more.
-    pub struct Half<const FRACTION: u32>(u16);
-    /// IEEE half precision.
-    pub type f16 = Half<10>;
-    /// The upper half of an `f32`.
-    pub type bf16 = Half<7>;
-
-    impl f16 {
-        pub fn from_f32(value: f32) -> Self {
-            // SAFETY: arithmetic on registers, and the result has 16 bits.
-            Half(unsafe {
-                ptx!(
-                    ".reg .b16 h;",
-                    "cvt.rn.f16.f32 h, {value};",
-                    "cvt.u32.u16 {out}, h;",
-                    pure
-                )
-            })
-        }
-
-        pub fn to_f32(self) -> f32 {
-            // SAFETY: arithmetic on registers.
-            unsafe {
-                ptx!(
-                    ".reg .b16 h;",
-                    "cvt.u16.u32 h, {self.0};",
-                    "cvt.f32.f16 {out}, h;",
-                    pure
-                )
-            }
-        }
-    }
-
-    impl bf16 {
-        /// Rounds with integers, since the instruction for it needs sm_80.
-        pub fn from_f32(value: f32) -> Self {
-            let bits = value.to_bits();
-            let rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-            Half(if value.is_nan() {
-                0x7fff
-            } else {
-                rounded as u16
-            })
-        }
-
-        pub fn to_f32(self) -> f32 {
-            f32::from_bits((self.0 as u32) << 16)
-        }
-    }
-
-    impl<const FRACTION: u32> Half<FRACTION> {
-        pub const ZERO: Self = Half(0);
-        pub const ONE: Self = Half(0x3fff >> FRACTION << FRACTION);
-
-        pub fn from_bits(bits: u16) -> Self {
-            Half(bits)
-        }
-
-        pub fn to_bits(self) -> u16 {
-            self.0
-        }
-
-        pub fn add(self, other: Self) -> Self {
-            Self::from_f32(self.to_f32() + other.to_f32())
-        }
-
-        pub fn sub(self, other: Self) -> Self {
-            Self::from_f32(self.to_f32() - other.to_f32())
-        }
-
-        pub fn mul(self, other: Self) -> Self {
-            Self::from_f32(self.to_f32() * other.to_f32())
-        }
-
-        pub fn div(self, other: Self) -> Self {
-            Self::from_f32(self.to_f32() / other.to_f32())
-        }
-
-        pub fn neg(self) -> Self {
-            Half(self.0 ^ 0x8000)
-        }
-
-        pub fn eq(&self, other: &Self) -> bool {
-            self.to_f32() == other.to_f32()
-        }
-
-        pub fn lt(self, other: Self) -> bool {
-            self.to_f32() < other.to_f32()
-        }
-
-        pub fn le(self, other: Self) -> bool {
-            self.to_f32() <= other.to_f32()
-        }
-
-        pub fn gt(self, other: Self) -> bool {
-            other < self
-        }
-
-        pub fn ge(self, other: Self) -> bool {
-            other <= self
-        }
     }
 }
