@@ -4,6 +4,7 @@
 //! cargo run --release --example spmm -- FILE.mtx --block 4 --cols 16 --format bsr --out Y.mtx
 //! ```
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use oxiblas::sparse::{BlockShape, Format, HostBlocks};
-use oxiblas::{Complex64, Device, Layout, Matrix, spmm};
+use oxiblas::{AsStream, Complex64, Device, Layout, Matrix, spmm};
 use oxiblas_suite::market;
 use oxiblas_suite::reference::Reference;
 
@@ -55,10 +56,13 @@ fn main() -> Result<()> {
         format,
         out,
     } = Arguments::parse();
-    let entries = market::read(&file).with_context(|| format!("reading {}", file.display()))?;
-    let entries = entries.to_csr::<usize>();
-    let blocks = HostBlocks::from_sprs(entries.view(), block)?;
-    let BlockShape { rows, cols, .. } = blocks.shape();
+    let market::Entries {
+        rows,
+        cols,
+        triplets,
+    } = market::read(&file).with_context(|| format!("reading {}", file.display()))?;
+    let blocks =
+        HostBlocks::from_triplets(BlockShape::new(rows, cols, block), triplets.iter().copied())?;
 
     let device = Device::auto()?;
     let format = match format {
@@ -67,8 +71,10 @@ fn main() -> Result<()> {
     };
     let a = blocks.upload(&device, format)?;
     let mut y = Matrix::zeros(&device, rows, n, Layout::RowMajor)?;
-    let x: Vec<_> = (0..cols * n).map(|at| x_entry(at / n, at % n)).collect();
-    let x = Matrix::from_slice(&device, &x, cols, n, Layout::RowMajor)?;
+    // First on the device, which refuses an absurd size.
+    let mut x = Matrix::zeros(&device, cols, n, Layout::RowMajor)?;
+    let host_x: Vec<_> = (0..cols * n).map(|at| x_entry(at / n, at % n)).collect();
+    device.as_stream().upload(&host_x, x.as_slice_mut())?;
     let (one, zero) = (Complex64::ONE, Complex64::ZERO);
     let mut multiply = || spmm(one, a.view(), x.view(), zero, y.view_mut());
 
@@ -81,9 +87,16 @@ fn main() -> Result<()> {
     let time = start.elapsed() / RUNS;
 
     let y = y.to_vec()?;
-    for (row, terms) in entries.outer_iterator().enumerate() {
+    let mut by_row = vec![BTreeMap::new(); rows];
+    for (row, col, value) in triplets {
+        *by_row[row].entry(col).or_insert(zero) += value;
+    }
+    for (row, terms) in by_row.iter().enumerate() {
         for col in 0..n {
-            let products: Vec<_> = terms.iter().map(|(k, &a)| (a, x_entry(k, col))).collect();
+            let products: Vec<_> = terms
+                .iter()
+                .map(|(k, &a)| (a, host_x[k * n + col]))
+                .collect();
             let (reference, computed) = (
                 Reference::new(one, products.into_iter(), zero, zero),
                 y[row * n + col],
@@ -96,7 +109,8 @@ fn main() -> Result<()> {
         }
     }
 
-    let (nonzeros, stored) = (entries.nnz(), a.values().len());
+    let nonzeros: usize = by_row.iter().map(BTreeMap::len).sum();
+    let stored = a.values().len();
     let fill = 100.0 * nonzeros as f64 / stored.max(1) as f64;
     println!("device:  {}", device.card().name);
     println!(

@@ -1,47 +1,97 @@
 //! Matrix Market files of any field, as complex triplets.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::ops::Neg;
 use std::path::Path;
 
+use nalgebra_sparse::CooMatrix;
+use nalgebra_sparse::io::{MatrixMarketError, MatrixMarketScalar, load_coo_from_matrix_market_str};
 use oxiblas::Complex64;
-use sprs::TriMat;
-use sprs::io::{IoError, read_matrix_market_from_bufread};
-use sprs::num_kinds::{NumKind, Pattern, PrimitiveKind};
-use sprs::num_matrixmarket::{MatrixMarketConjugate, MatrixMarketRead};
 
-/// The entries of a coordinate file, with symmetry expanded. A pattern's are 1.
-pub fn read(path: &Path) -> Result<TriMat<Complex64>, IoError> {
-    match read_as(path, |z: Complex64| z) {
-        Err(IoError::MismatchedMatrixMarketRead(_, field)) => match field {
-            NumKind::Float => read_as(path, |x: f64| x.into()),
-            NumKind::Integer => read_as(path, |n: i64| (n as f64).into()),
-            _ => read_as(path, |_: Pattern| Complex64::ONE),
-        },
-        other => other,
+/// A sparse matrix as its file lists it, with symmetry expanded.
+pub struct Entries {
+    /// The rows of the matrix.
+    pub rows: usize,
+    /// Its columns.
+    pub cols: usize,
+    /// Each `(row, col, value)`, counted from 0. A pattern's values are 1.
+    pub triplets: Vec<(usize, usize, Complex64)>,
+}
+
+/// Reads a file of complex, real or integer values, or a pattern.
+pub fn read(path: &Path) -> Result<Entries, MatrixMarketError> {
+    from_text(&std::fs::read_to_string(path)?)
+}
+
+fn from_text(text: &str) -> Result<Entries, MatrixMarketError> {
+    let text = text.trim_start_matches('\u{feff}');
+    let field = text.split_whitespace().nth(3).unwrap_or_default();
+    match field.to_lowercase().as_str() {
+        "real" => parse(text, |x: f64| x.into()),
+        "integer" => parse(text, |n: i128| (n as f64).into()),
+        "pattern" => parse(text, |()| Complex64::ONE),
+        _ => parse(text, |z| z),
     }
 }
 
-fn read_as<N>(path: &Path, complex: impl Fn(N) -> Complex64) -> Result<TriMat<Complex64>, IoError>
-where
-    N: Copy + PrimitiveKind + Neg<Output = N> + MatrixMarketRead + MatrixMarketConjugate,
-{
-    // sprs waits for ever for the size line of a file that ends before it.
-    let mut text = BufReader::new(File::open(path)?.chain(&b"\nend"[..]));
-    let matrix: TriMat<N> = read_matrix_market_from_bufread(&mut text)?;
-    // sprs stops at the declared count, which would drop any further entries unnoticed.
-    for line in text.lines() {
-        let line = line?;
-        if !matches!(line.trim(), "" | "end") && !line.starts_with('%') {
-            let message = format!("there are more entries than the size line declares: `{line}`");
-            return Err(io::Error::new(io::ErrorKind::InvalidData, message).into());
+fn parse<T: MatrixMarketScalar>(
+    text: &str,
+    complex: impl Fn(T) -> Complex64,
+) -> Result<Entries, MatrixMarketError> {
+    let matrix: CooMatrix<T> = load_coo_from_matrix_market_str(text)?;
+    let triplets = matrix
+        .triplet_iter()
+        .map(|(row, col, value)| (row, col, complex(value.clone())));
+    Ok(Entries {
+        rows: matrix.nrows(),
+        cols: matrix.ncols(),
+        triplets: triplets.collect(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn triplets(text: &str) -> Result<Vec<(usize, usize, Complex64)>, String> {
+        let entries = from_text(&format!("\u{feff}%%MatrixMarket matrix coordinate {text}"));
+        Ok(entries.map_err(|error| error.to_string())?.triplets)
+    }
+
+    #[test]
+    fn every_field_and_symmetry_becomes_complex_entries() {
+        let z = Complex64::new;
+        for (text, below, above) in [
+            (
+                "Complex Hermitian\r\n%\r\n2 2 1\r\n2 1 3 4\r\n",
+                z(3.0, 4.0),
+                z(3.0, -4.0),
+            ),
+            (
+                "real skew-symmetric\n2 2 1\n2 1 .5",
+                z(0.5, 0.0),
+                z(-0.5, 0.0),
+            ),
+            (
+                "integer symmetric\n2 2 1\n2 1 -7\n\n",
+                z(-7.0, 0.0),
+                z(-7.0, 0.0),
+            ),
+            ("pattern symmetric\n2 2 1\n2 1\n", z(1.0, 0.0), z(1.0, 0.0)),
+        ] {
+            assert_eq!(triplets(text), Ok(vec![(1, 0, below), (0, 1, above)]));
         }
     }
-    Ok(TriMat::from_triplets(
-        matrix.shape(),
-        matrix.row_inds().to_vec(),
-        matrix.col_inds().to_vec(),
-        matrix.data().iter().copied().map(complex).collect(),
-    ))
+
+    #[test]
+    fn a_bad_file_names_its_fault() {
+        for (text, cause) in [
+            ("2 2 1\n3 1 1\n", "Row index out of bounds"),
+            ("2 2 999999999999\n1 1 1\n", "but 1 was provided"),
+            ("2 2 1\n1 1 1\n2 2 1\n", "but 2 was provided"),
+            ("2 2 1\n1 1 1,5\n", "3:6"),
+            ("", "expected Shape"),
+        ] {
+            let message = triplets(&format!("real general\n{text}")).unwrap_err();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
 }

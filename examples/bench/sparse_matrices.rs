@@ -83,14 +83,14 @@ impl Blocks {
     /// Only the positions are taken, and the order is rounded up to whole blocks for cuSPARSE.
     fn read(path: &str, block: usize) -> Result<Self> {
         let matrix = market::read(path.as_ref())?;
-        let mut rows = vec![BTreeSet::new(); matrix.rows().div_ceil(block)];
-        for (_, (row, col)) in matrix.triplet_iter() {
+        let mut rows = vec![BTreeSet::new(); matrix.rows.div_ceil(block)];
+        for (row, col, _) in matrix.triplets {
             rows[row / block].insert(int(col / block)?);
         }
         Ok(Self {
             shape: BlockShape::new(
                 rows.len() * block,
-                matrix.cols().next_multiple_of(block),
+                matrix.cols.next_multiple_of(block),
                 block,
             ),
             rows: rows.into_iter().map(Vec::from_iter).collect(),
