@@ -25,6 +25,10 @@ pub struct Kernel {
     pub checked: bool,
     /// The run-time checks, by the site number that the PTX holds.
     pub checks: &'static [Check],
+    /// The calls of `println!`. If there are any, it is `checked`, and a log follows the record.
+    pub prints: &'static [Print],
+    /// The 64-bit words of that log, after one that counts them.
+    pub log_words: usize,
     /// Source locations of PTX lines, sorted. Each holds from its line up to the next one listed.
     pub lines: &'static [(u32, Location)],
 }
@@ -112,6 +116,15 @@ pub enum CheckKind {
     Division,
     /// An `assert!` holds.
     Assertion,
+}
+
+/// A call of `println!`, or of one of its kin, in a kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Print {
+    /// How many scalars it prints.
+    pub words: usize,
+    /// Makes the same call on the host, given the bits of each.
+    pub run: fn(&[u64]),
 }
 
 /// The 16 bytes of device memory, zero until then, that a failed check fills with one store.

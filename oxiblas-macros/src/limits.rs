@@ -31,6 +31,10 @@ pub const PARAM_BYTES: u64 = 4096 - 8;
 pub const THREADS: [u32; 3] = [1024, 1024, 64];
 /// Run-time checks that a fault record can tell apart.
 pub const CHECKS: usize = u16::MAX as usize - 1;
+/// Scalars in one `println!`.
+pub const PRINTED: usize = 256;
+/// What a kernel prints between synchronisations: a word for each call and for each scalar.
+pub const LOG_WORDS: usize = 1 << 17;
 /// Blocks on one multiprocessor.
 pub const RESIDENT_BLOCKS: u32 = 32;
 /// Blocks of a cluster.

@@ -5,7 +5,10 @@ use std::fmt::Write;
 use proc_macro2::Span;
 
 use crate::ir::{Access, Class, Cmp, Inst, Label, Op, Operand, Piece, Pure, Reg, Sign, Space};
+use crate::limits::LOG_WORDS;
 use crate::lower::{Lowered, Part};
+
+const FAULT_RECORD_BYTES: usize = 16;
 
 /// A loop looks at the fault record once in this many trips.
 const POLL_PERIOD: u32 = 1024;
@@ -94,7 +97,7 @@ impl Printer<'_> {
                 locals.push("griddepcontrol.launch_dependents;".into());
             }
         }
-        if !kernel.checks.is_empty() {
+        if kernel.reports() {
             params.push("\n    .param .u64 $fault".into());
             locals.extend([
                 ".reg .b64 %fault;".into(),
@@ -232,6 +235,7 @@ impl Printer<'_> {
                 self.line += 1;
                 return;
             }
+            Op::Print => return self.log(&args),
             Op::Poll => return self.poll(&defs[0]),
             Op::Inline(inline) => {
                 let pieces = inline.pieces.iter().map(|piece| match piece {
@@ -255,6 +259,23 @@ impl Printer<'_> {
             self.emit(&format!("    {}", line.trim()));
         }
         self.emit("}");
+    }
+
+    /// The log follows the fault record: a count of words, and then the words.
+    fn log(&mut self, words: &[String]) {
+        let (count, len) = (FAULT_RECORD_BYTES, words.len());
+        let mut text = format!(
+            ".reg .pred fits;\n.reg .b64 at;\natom.global.add.u64 at, [%fault+{count}], {len};\n\
+             setp.le.u64 fits, at, {};\nmad.lo.u64 at, at, 8, %fault;",
+            LOG_WORDS - len
+        );
+        for (position, word) in (1..).zip(words) {
+            text += &format!(
+                "\n@fits st.global.u64 [at+{}], {word};",
+                count + 8 * position
+            );
+        }
+        self.inline(&text, "", false);
     }
 
     fn poll(&mut self, failed: &str) {

@@ -1,9 +1,9 @@
 //! The typed tree: a function with its generics filled in, its names resolved and its sugar gone.
 
 use std::cell::OnceCell;
-use std::rc::Weak;
+use std::rc::{Rc, Weak};
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenStream};
 
 use crate::arch::Arch;
 use crate::ir::Space;
@@ -35,6 +35,8 @@ pub struct Body {
     pub shapes: Vec<Shape>,
     /// The functions and constants that it names, checked when first reached.
     pub callees: Vec<(Instance, OnceCell<Weak<Body>>)>,
+    /// The host's side of each `println!`.
+    pub printers: Vec<Rc<TokenStream>>,
     pub intrinsic: Option<Intrinsic>,
     pub track_caller: bool,
 }
@@ -134,6 +136,8 @@ pub enum Kind {
     Let(Pattern, Box<Expr>),
     Call(Box<Expr>, Vec<Expr>),
     Inline(Box<Inline>),
+    /// A position in [`Body::printers`], and the values for it.
+    Print(usize, Vec<Expr>),
     /// A failed assertion, with its message.
     Panic(String),
     /// The value is that of the last expression.

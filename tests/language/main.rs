@@ -11,4 +11,5 @@ mod cooperation;
 mod divergence;
 mod kernels;
 mod numbers;
+mod printing;
 mod snapshots;

@@ -47,5 +47,7 @@ pub const BROKEN: Kernel = Kernel {
     params: &[],
     checked: false,
     checks: &[],
+    log_words: 0,
+    prints: &[],
     lines: &[],
 };

@@ -49,7 +49,7 @@ fn heap() {
 
 #[gpu_kernel]
 fn printing() {
-    println!("here");
+    format!("here");
 }
 
 #[gpu_kernel]

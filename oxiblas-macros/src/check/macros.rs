@@ -1,4 +1,4 @@
-//! The macros that kernels know: assertions and inline PTX.
+//! The macros that kernels know: assertions, printing and inline PTX.
 
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
@@ -11,7 +11,7 @@ use crate::ir::Space;
 use crate::tree::{Expr, Fragment, Inline, Kind, Show};
 use crate::types::Ty;
 
-fn text_of(expr: &syn::Expr) -> Option<&LitStr> {
+pub(super) fn text_of(expr: &syn::Expr) -> Option<&LitStr> {
     match expr {
         syn::Expr::Lit(syn::ExprLit {
             lit: syn::Lit::Str(text),
@@ -27,6 +27,9 @@ impl<'a> Checker<'_, 'a> {
         let span = name.span();
         let comparison = match name.to_string().as_str() {
             "ptx" => return self.inline_ptx(call),
+            "print" | "println" | "eprint" | "eprintln" => {
+                return self.print(name, self.arguments(call)?);
+            }
             "assert" => None,
             "assert_eq" => Some(syn::BinOp::Eq(Token![==](span))),
             "assert_ne" => Some(syn::BinOp::Ne(Token![!=](span))),
@@ -47,7 +50,7 @@ impl<'a> Checker<'_, 'a> {
             ),
             _ => bail!(
                 name,
-                "kernels have no `{name}!`; they have `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!` and `ptx!`"
+                "kernels have no `{name}!`; they have `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!`, `println!` and `ptx!`"
             ),
         };
         let (condition, rest) = match (comparison, self.arguments(call)?) {

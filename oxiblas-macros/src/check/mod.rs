@@ -16,6 +16,7 @@ mod operator;
 mod path;
 mod pattern;
 mod place;
+mod print;
 mod resolve;
 mod show;
 
@@ -56,6 +57,7 @@ pub struct Checker<'c, 'a> {
     callees: Vec<(Instance, Span)>,
     closures: Vec<Option<Function>>,
     exits: Vec<Exit>,
+    prints: Vec<print::Print>,
 }
 
 impl<'a> Recursive<'a> for Checker<'_, 'a> {
@@ -78,6 +80,7 @@ impl<'c, 'a> Checker<'c, 'a> {
             callees: Vec::new(),
             closures: Vec::new(),
             exits: Vec::new(),
+            prints: Vec::new(),
         }
     }
 
@@ -190,7 +193,13 @@ impl<'c, 'a> Checker<'c, 'a> {
                 "cannot infer the types here; write them out",
             ));
         }
+        let printers = self
+            .prints
+            .iter()
+            .map(|print| self.host_printer(print).map(Rc::new));
+        let printers = printers.collect::<Result<_>>()?;
         Ok(Body {
+            printers,
             id: self.compiler.new_body_id(),
             function,
             closures: self.closures.into_iter().flatten().collect(),

@@ -59,7 +59,7 @@ impl Checker<'_, '_> {
         let adt = &self.program.adts[id];
         let module = self.program.sources[adt.module].name.as_str();
         Some(match (module, adt.name.to_string().as_str(), ty.parts()) {
-            ("number", "Half", [Ty::Const(fraction)]) => {
+            ("half", "Half", [Ty::Const(fraction)]) => {
                 if *fraction == 10 { "f16" } else { "bf16" }.into()
             }
             ("view", "View", [element, Ty::Const(matrix), Ty::Const(mutable)]) => {

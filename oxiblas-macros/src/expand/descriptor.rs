@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 
 use crate::lower::Lowered;
-use crate::ptx;
+use crate::{limits, ptx};
 
 fn position(span: Span) -> (String, u32) {
     (span.file(), span.start().line as u32)
@@ -20,7 +20,16 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
         quote!(Param { name: #name, end: #end, element_size: #element_size })
     });
     let (cluster, early_start) = (kernel.block.cluster, kernel.block.early_start);
-    let checked = !kernel.checks.is_empty();
+    let checked = kernel.reports();
+    let log_words = if kernel.prints.is_empty() {
+        0
+    } else {
+        limits::LOG_WORDS
+    };
+    let prints = kernel.prints.iter().map(|print| {
+        let (words, run) = (print.words, &*print.run);
+        quote!(Print { words: #words, run: #run })
+    });
     let checks = kernel.checks.iter().map(|&(kind, span)| {
         let (kind, (file, line)) = (format_ident!("{}", format!("{kind:?}")), position(span));
         quote!(Check { kind: CheckKind::#kind, location: Location { file: #file, line: #line } })
@@ -45,6 +54,8 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
             params: &[#(#params),*],
             checked: #checked,
             checks: &[#(#checks),*],
+            prints: &[#(#prints),*],
+            log_words: #log_words,
             lines: &[#(#lines),*],
         }
     }

@@ -170,7 +170,7 @@ impl Interface<'_> {
                 /// Every variant that was compiled.
                 pub const fn kernels() -> &'static [#oxiblas::kernel::Kernel] {
                     #[allow(unused_imports)]
-                    use #oxiblas::kernel::{Arch, Check, CheckKind, Kernel, Location, Param};
+                    use #oxiblas::kernel::{Arch, Check, CheckKind, Kernel, Location, Param, Print};
                     static KERNELS: [Kernel; #count] = [#(#kernels),*];
                     &KERNELS
                 }

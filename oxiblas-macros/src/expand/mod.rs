@@ -31,7 +31,7 @@ pub enum Kind {
 }
 
 /// The path of the `oxiblas` crate, under whatever name the user's manifest gives it.
-fn oxiblas() -> TokenStream {
+pub fn oxiblas() -> TokenStream {
     let name = match proc_macro_crate::crate_name("oxiblas") {
         Ok(FoundCrate::Name(name)) => name,
         Ok(FoundCrate::Itself) | Err(_) => "oxiblas".into(),

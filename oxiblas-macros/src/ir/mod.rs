@@ -209,6 +209,8 @@ pub enum Op {
     NoUnroll,
     /// Records a failed check: the operands are the index and the tag.
     Fault,
+    /// Appends its operands, which are 64-bit words, to the print log if they fit.
+    Print,
     /// Whether any check has failed. Most of the time it does not look, and says no.
     Poll,
 }

@@ -107,6 +107,7 @@ impl Lowerer<'_, '_> {
             }
             Kind::Call(function, args) => self.call(frame, function, args, span),
             Kind::Inline(inline) => self.inline(frame, inline, &shape, span),
+            Kind::Print(printer, arguments) => self.print(frame, *printer, arguments, span),
             Kind::Panic(message) => self.panic(message, span),
             Kind::Block(steps) => steps
                 .iter()

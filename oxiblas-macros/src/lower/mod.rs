@@ -16,6 +16,7 @@ mod iterate;
 mod memory;
 mod pattern;
 mod place;
+mod print;
 mod storage;
 mod value;
 
@@ -27,6 +28,7 @@ use syn::Error;
 pub use abi::{Abi, Part};
 pub use checks::CheckKind;
 use control::Region;
+pub use print::Print;
 use storage::{Needs, Variable};
 pub use value::Value;
 use value::{Leaf, Place};
@@ -69,6 +71,14 @@ pub struct Lowered {
     pub shared: Arena,
     pub local: Arena,
     pub checks: Vec<(CheckKind, Span)>,
+    pub prints: Vec<Print>,
+}
+
+impl Lowered {
+    /// Whether it takes the address of a fault record, which the print log follows.
+    pub fn reports(&self) -> bool {
+        !self.checks.is_empty() || !self.prints.is_empty()
+    }
 }
 
 /// Why evaluation does not go on to the next expression.
@@ -143,6 +153,7 @@ struct Lowerer<'c, 'a> {
     shared: Arena,
     local: Arena,
     checks: Vec<(CheckKind, Span)>,
+    prints: Vec<Print>,
     /// A loop was lowered before any check was known.
     skipped_poll: bool,
     /// The result of each enclosing `contained` call, should it give up.
@@ -186,6 +197,7 @@ impl<'c, 'a> Lowerer<'c, 'a> {
             shared,
             local,
             checks: Vec::new(),
+            prints: Vec::new(),
             skipped_poll: false,
             fallbacks: Vec::new(),
         }
@@ -232,6 +244,7 @@ pub fn kernel(
             shared,
             local,
             checks,
+            prints,
             ..
         } = lowerer;
         let arch = if block.cluster > 1 || block.early_start {
@@ -249,6 +262,7 @@ pub fn kernel(
             shared,
             local,
             checks,
+            prints,
         });
     }
 }

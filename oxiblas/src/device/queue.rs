@@ -8,7 +8,7 @@ use oxiblas_core::kernel::{FaultRecord, Kernel};
 
 use super::backend::{Backend, Command, Contents, Timing};
 use super::modules::key_of;
-use super::{lock, scratch};
+use super::{lock, printing, scratch};
 use crate::memory::block::{Access, Use};
 use crate::{Error, Result};
 
@@ -82,7 +82,7 @@ impl Queue {
         if let Some(&address) = records.get(&key_of(kernel)) {
             return Ok(address);
         }
-        let bytes = size_of::<FaultRecord>();
+        let bytes = size_of::<FaultRecord>() + printing::log_bytes(kernel);
         let address = self.backend.allocate(bytes, Contents::Zeros)?;
         records.insert(key_of(kernel), address);
         Ok(address)
@@ -125,6 +125,11 @@ impl Queue {
 
     fn take_record(&self, kernel: &'static Kernel) -> Result<()> {
         let address = self.fault_record(kernel)?;
+        if !kernel.prints.is_empty() {
+            let log = address + size_of::<FaultRecord>() as u64;
+            // SAFETY: `fault_record` allocated the log there, for this queue.
+            unsafe { printing::flush(&*self.backend, kernel, log) }?;
+        }
         let mut record = FaultRecord::default();
         let bytes = bytemuck::bytes_of_mut(&mut record);
         // SAFETY: the queue owns the device's side, and the copy is waited for at once.
