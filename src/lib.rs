@@ -1,10 +1,11 @@
-//! Test support shared by the tests and the benchmark.
+//! What the tests, the examples and the benchmark share.
 
 pub mod market;
 pub mod number;
 pub mod operand;
 pub mod random;
 pub mod reference;
+pub mod timing;
 pub mod values;
 
 use oxiblas::{Complex, Complex64, Real};

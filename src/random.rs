@@ -1,9 +1,10 @@
 //! Seeded random entries.
 
-use oxiblas::Complex64;
+use oxiblas::{Complex32, Complex64};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
+use rayon::prelude::*;
 
 /// A source of random numbers that depend only on the seed.
 pub struct Random(Xoshiro256PlusPlus);
@@ -23,6 +24,22 @@ impl Random {
     #[inline]
     pub fn normal(&mut self) -> Complex64 {
         Complex64::new(self.0.sample(StandardNormal), self.0.sample(StandardNormal))
+    }
+
+    /// Sets each element to what `draw` gives, on all cores.
+    pub fn fill<T: Send>(seed: u64, elements: &mut [T], draw: impl Fn(&mut Self) -> T + Sync) {
+        let chunks = elements.par_chunks_mut(1 << 16).enumerate();
+        chunks.for_each(|(index, chunk)| {
+            let mut random = Self::new((seed << 32) + index as u64);
+            chunk.fill_with(|| draw(&mut random));
+        });
+    }
+
+    /// `len` numbers whose parts are standard normal.
+    pub fn normals(seed: u64, len: usize) -> Vec<Complex32> {
+        let mut numbers = vec![Complex32::ZERO; len];
+        Self::fill(seed, &mut numbers, |random| crate::narrow(random.normal()));
+        numbers
     }
 
     /// A number whose parts are (uniform − 0.5)·exp(`spread`·normal).

@@ -235,3 +235,52 @@ fn tensor_cores_follow_the_documented_fragments() -> Result<()> {
     }
     Ok(())
 }
+
+/// Composes the maps x ↦ a·x + b, which do not commute.
+#[gpu_kernel(threads = 96)]
+fn scans(maps: &[[u32; 2]], results: &mut [[u32; 7]]) {
+    let map = maps[thread::x()];
+    let then = |[a, b]: [u32; 2], [c, d]: [u32; 2]| [c * a, c * b + d];
+    let ([a, b], [c, d]) = (warp::scan(map, then), block::scan(map, then));
+    let sums = (warp::prefix_sum(map[1]), block::prefix_sum(map[1]));
+    results[thread::x()] = [a, b, c, d, sums.0, sums.1, warp::sum_within::<4, _>(map[1])];
+}
+
+#[test]
+fn scans_keep_the_order_of_the_threads() -> Result<()> {
+    let device = Device::auto()?;
+    let mut random = oxiblas_suite::random::Random::new(5);
+    let maps: Vec<_> = (0..96)
+        .map(|_| [1, 0].map(|odd| random.index(1 << 20) as u32 | odd))
+        .collect();
+    let mut results = crate::both::poisoned(&device, maps.len())?;
+    scans::launch(
+        &device,
+        Grid::blocks(1),
+        &Buffer::from_slice(&device, &maps)?,
+        &mut results,
+    )?;
+    let compose = |maps: &[[u32; 2]]| {
+        maps.iter().fold([1u32, 0], |[a, b], &[c, d]| {
+            [c.wrapping_mul(a), c.wrapping_mul(b).wrapping_add(d)]
+        })
+    };
+    let sum = |maps: &[[u32; 2]]| maps.iter().map(|map| map[1]).sum();
+    for (i, found) in results.to_vec()?.into_iter().enumerate() {
+        let (warp, block) = (&maps[i / 32 * 32..=i], &maps[..=i]);
+        let ([a, b], [c, d]) = (compose(warp), compose(block));
+        assert_eq!(
+            found,
+            [
+                a,
+                b,
+                c,
+                d,
+                sum(warp),
+                sum(block),
+                sum(&maps[i / 4 * 4..][..4])
+            ]
+        );
+    }
+    Ok(())
+}

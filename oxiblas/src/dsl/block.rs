@@ -1,4 +1,4 @@
-/// The running block: its place, barriers and reductions.
+/// The running block: its place, barriers, reductions and scans.
 ///
 /// Every thread of the block that has not returned must reach the same barrier. The reductions
 /// need all of them.
@@ -83,5 +83,28 @@ pub mod block {
     /// The sum over the block, in every thread.
     pub fn sum<T>(value: T) -> T {
         reduce(value, |a, b| a + b)
+    }
+
+    /// The values of the threads up to this one, combined in their order. `combine` is associative.
+    pub fn scan<T>(value: T, combine: impl Fn(T, T) -> T) -> T {
+        let totals: &mut [T; 32] = shared::alloc();
+        let mut value = warp::scan(value, combine);
+        if warp::lane() == warp::SIZE - 1 {
+            totals[warp::index()] = value;
+        }
+        sync();
+        for warp in (0..threads() / warp::SIZE - 1).rev() {
+            if warp < warp::index() {
+                value = combine(totals[warp], value);
+            }
+        }
+        // In a loop, the next call writes the same memory.
+        sync();
+        value
+    }
+
+    /// The sum over the threads up to this one, its own value included.
+    pub fn prefix_sum<T>(value: T) -> T {
+        scan(value, |a, b| a + b)
     }
 }

@@ -1,4 +1,4 @@
-/// Groups of 32 consecutive threads: shuffles, votes and reductions.
+/// Groups of 32 consecutive threads: shuffles, votes, reductions and scans.
 ///
 /// Every lane that has not returned must make the same call. What is read from a lane that has
 /// returned is unspecified, so the reductions need all 32. Values are numbers of 32 or 64 bits, or
@@ -83,20 +83,52 @@ pub mod warp {
         })
     }
 
-    /// All lanes' values combined in a fixed order, in every lane. `combine` is commutative.
-    pub fn reduce<T>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    fn require_whole_warps() {
         assert!(
             block::threads() % SIZE == 0,
-            "a reduction needs `threads` to be a multiple of 32"
+            "a reduction or scan needs `threads` to be a multiple of 32"
         );
-        for mask in [16, 8, 4, 2, 1] {
-            value = combine(value, shuffle_xor(value, mask));
+    }
+
+    /// All lanes' values combined in a fixed order, in every lane. `combine` is commutative.
+    pub fn reduce<T>(value: T, combine: impl Fn(T, T) -> T) -> T {
+        reduce_within::<SIZE, T>(value, combine)
+    }
+
+    /// The same within each group of `LANES` consecutive lanes, a power of two.
+    pub fn reduce_within<const LANES: usize, T>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        const { assert!(SIZE % LANES == 0, "a group has 1, 2, 4, 8, 16 or 32 lanes") };
+        require_whole_warps();
+        for step in (0..LANES.ilog2()).rev() {
+            value = combine(value, shuffle_xor(value, 1 << step));
         }
         value
     }
 
     /// The sum over the warp, in every lane.
     pub fn sum<T>(value: T) -> T {
-        reduce(value, |a, b| a + b)
+        sum_within::<SIZE, T>(value)
+    }
+
+    /// The sum over each group of `LANES` lanes, in each of them.
+    pub fn sum_within<const LANES: usize, T>(value: T) -> T {
+        reduce_within::<LANES, T>(value, |a, b| a + b)
+    }
+
+    /// The values of the lanes up to this one, combined in their order. `combine` is associative.
+    pub fn scan<T>(mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        require_whole_warps();
+        for distance in [1, 2, 4, 8, 16] {
+            let earlier = shuffle_up(value, distance);
+            if lane() >= distance {
+                value = combine(earlier, value);
+            }
+        }
+        value
+    }
+
+    /// The sum over the lanes up to this one, its own value included.
+    pub fn prefix_sum<T>(value: T) -> T {
+        scan(value, |a, b| a + b)
     }
 }
