@@ -11,6 +11,7 @@ mod convert;
 mod cublas;
 mod cusparse;
 mod data;
+mod fused;
 mod gemm;
 mod gemv;
 mod her;

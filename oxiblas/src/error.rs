@@ -49,6 +49,16 @@ pub enum Error {
     /// A view or a range does not fit its memory.
     #[error(transparent)]
     Shape(#[from] ShapeError),
+    /// See [`Slice::cast`](crate::Slice::cast).
+    #[error(
+        "{bytes} bytes at {address:#x} are not elements of {size} bytes, aligned to {alignment}"
+    )]
+    Cast {
+        bytes: usize,
+        address: u64,
+        size: usize,
+        alignment: u64,
+    },
     /// A matrix or a tile does not suit a tensor map.
     #[error(transparent)]
     TensorMap(#[from] crate::TensorMapError),

@@ -127,3 +127,19 @@ fn a_pinned_buffer_orders_its_own_transfers() -> Result<()> {
     assert!(y.to_vec()? == host);
     Ok(())
 }
+
+#[test]
+fn a_slice_can_be_read_and_written_as_other_elements() -> Result<()> {
+    let device = oxiblas::Device::auto()?;
+    let mut reals = Buffer::from_slice(&device, &[0f32, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0])?;
+    let triples = reals.slice(1..)?.cast::<[f32; 3]>()?;
+    assert_eq!(triples.slice(1..)?.to_vec()?, [[4.0, 5.0, 6.0]]);
+    let pairs = reals.slice_mut(2..4)?.cast::<oxiblas::Complex32>()?;
+    device.as_stream().upload(&[oxiblas::Complex32::I], pairs)?;
+    assert_eq!(reals.to_vec()?, [0.0, 1.0, 0.0, 1.0, 4.0, 5.0, 6.0]);
+    for misfit in [0..3, 1..5] {
+        let refusal = reals.slice(misfit)?.cast::<oxiblas::Complex32>();
+        assert!(matches!(refusal, Err(Error::Cast { size: 8, .. })));
+    }
+    Ok(())
+}

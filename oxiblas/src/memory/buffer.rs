@@ -16,9 +16,14 @@ use crate::{AsStream, Device, Result};
 ///
 /// It may be used on any stream of its device, and dropped while work still uses it.
 pub struct Buffer<T: Pod> {
-    device: Device,
-    block: Arc<Block>,
+    pub(super) storage: Storage,
     element: PhantomData<fn() -> T>,
+}
+
+/// A buffer without its type, so that a slice of it can have another.
+pub(super) struct Storage {
+    pub device: Device,
+    pub block: Arc<Block>,
 }
 
 impl<T: Pod> Buffer<T> {
@@ -40,19 +45,18 @@ impl<T: Pod> Buffer<T> {
 
     pub(crate) fn from_block(device: Device, block: Arc<Block>) -> Self {
         Self {
-            device,
-            block,
+            storage: Storage { device, block },
             element: PhantomData,
         }
     }
 
     pub(crate) fn block(&self) -> &Arc<Block> {
-        &self.block
+        &self.storage.block
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.block.bytes() / size_of::<T>()
+        self.block().bytes() / size_of::<T>()
     }
 
     /// Whether there are no elements.
@@ -62,7 +66,7 @@ impl<T: Pod> Buffer<T> {
 
     /// The device that holds the memory.
     pub fn device(&self) -> &Device {
-        &self.device
+        &self.storage.device
     }
 
     /// All elements, to read.

@@ -36,7 +36,7 @@ impl<'a, T: Pod> MatrixList<'a, T> {
         let (mut addresses, mut blocks) = (Vec::new(), Vec::new());
         for member in members {
             let member: Slice<'a, T> = member.into();
-            let block = member.buffer.block();
+            let block = &member.storage.block;
             block.check_device(&stream.queue, OPERATION, "members")?;
             shape.check_input(member.len())?;
             addresses.push(member.address());

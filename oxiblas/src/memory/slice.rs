@@ -1,14 +1,16 @@
 //! Borrowed runs of device memory: a kernel's `&[T]` and `&mut [T]`.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
 use bytemuck::Pod;
 
 use super::block::{Access, Use};
+use super::buffer::Storage;
 use super::{Buffer, transfer};
 use crate::launch::{KernelArg, Launch};
-use crate::{Device, Result, ShapeError};
+use crate::{Device, Error, Result, ShapeError};
 
 /// The range that `bounds` means among `len` things. It may still be reversed or too long.
 pub(super) fn range_of(bounds: impl RangeBounds<usize>, len: usize) -> Range<usize> {
@@ -28,17 +30,19 @@ pub(super) fn range_of(bounds: impl RangeBounds<usize>, len: usize) -> Range<usi
 /// Consecutive elements of a [`Buffer`], to read.
 #[derive(Clone, Copy)]
 pub struct Slice<'a, T: Pod> {
-    pub(super) buffer: &'a Buffer<T>,
-    start: usize,
+    pub(super) storage: &'a Storage,
+    address: u64,
     len: usize,
+    element: PhantomData<fn() -> T>,
 }
 
 impl<'a, T: Pod> Slice<'a, T> {
     pub(super) fn whole(buffer: &'a Buffer<T>) -> Self {
         Self {
-            buffer,
-            start: 0,
+            storage: &buffer.storage,
+            address: buffer.block().address(),
             len: buffer.len(),
+            element: PhantomData,
         }
     }
 
@@ -54,12 +58,12 @@ impl<'a, T: Pod> Slice<'a, T> {
 
     /// The device that holds the memory.
     pub fn device(&self) -> &'a Device {
-        self.buffer.device()
+        &self.storage.device
     }
 
     /// The device address of the first element, for calls to other CUDA libraries.
     pub fn address(&self) -> u64 {
-        self.buffer.block().address() + (self.start * size_of::<T>()) as u64
+        self.address
     }
 
     /// A range of the elements.
@@ -67,9 +71,40 @@ impl<'a, T: Pod> Slice<'a, T> {
         let range = range_of(range, self.len);
         ShapeError::check_range("elements", &range, self.len)?;
         Ok(Self {
-            start: self.start + range.start,
+            address: self.address + (range.start * size_of::<T>()) as u64,
             len: range.len(),
             ..self
+        })
+    }
+
+    /// The same bytes as other elements: reals as complex numbers, say, or those as pairs, which a
+    /// kernel moves in one wide access.
+    ///
+    /// # Errors
+    /// Unless they are a whole number of `U`s, and start at a multiple of the largest power of two
+    /// in the size of a `U`, or of 16 bytes. The start of a buffer always does.
+    pub fn cast<U: Pod>(self) -> Result<Slice<'a, U>> {
+        const { assert!(size_of::<U>() > 0, "elements cannot be empty") };
+        let (
+            Self {
+                storage, address, ..
+            },
+            bytes,
+        ) = (self, self.len * size_of::<T>());
+        let (size, alignment) = (size_of::<U>(), 1 << size_of::<U>().trailing_zeros().min(4));
+        if !bytes.is_multiple_of(size) || !address.is_multiple_of(alignment) {
+            return Err(Error::Cast {
+                bytes,
+                address,
+                size,
+                alignment,
+            });
+        }
+        Ok(Slice {
+            storage,
+            address,
+            len: bytes / size,
+            element: PhantomData,
         })
     }
 
@@ -78,12 +113,12 @@ impl<'a, T: Pod> Slice<'a, T> {
     /// Like any download, this blocks and reports that stream's failed checks.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut host = transfer::host_zeros(self.len)?;
-        transfer::download(&self.buffer.block().last_writer(), *self, &mut host)?;
+        transfer::download(&self.storage.block.last_writer(), *self, &mut host)?;
         Ok(host)
     }
 
     pub(crate) fn used(&self, access: Access) -> Use {
-        self.buffer.block().used(access)
+        self.storage.block.used(access)
     }
 
     fn write_as(&self, access: Access, launch: &mut Launch<'_>) {
@@ -132,6 +167,11 @@ impl<'a, T: Pod> SliceMut<'a, T> {
     /// A range of the elements.
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
         self.0.slice(range).map(Self)
+    }
+
+    /// The same bytes as other elements, as [`Slice::cast`] describes.
+    pub fn cast<U: Pod>(self) -> Result<SliceMut<'a, U>> {
+        self.0.cast().map(SliceMut)
     }
 
     /// The elements before `middle`, and the rest.

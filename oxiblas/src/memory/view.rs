@@ -66,7 +66,7 @@ impl<'a> View<'a> {
     pub fn trusting<T: Pod>(slice: Slice<'a, T>, shape: Shape) -> Self {
         Self {
             device: slice.device(),
-            block: slice.buffer.block(),
+            block: &slice.storage.block,
             place: Place::at(slice.address()),
             shape,
             conjugated: false,
