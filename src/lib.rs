@@ -47,6 +47,8 @@ macro_rules! in_both_precisions {
 /// The code in the manual, which `cargo test` compiles and runs.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tutorial.md")]
+#[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/math.md")]
 #[doc = include_str!("../docs/gemm.md")]

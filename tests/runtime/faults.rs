@@ -93,33 +93,44 @@ fn each_replay_of_a_graph_is_checked() -> Result<()> {
     stream.synchronize()
 }
 
-const RACE_LINE: u32 = line!() + 4;
+const PLANTED_LINE: u32 = line!();
 
 #[gpu_kernel(threads = 64)]
-fn racy(x: &mut [u32]) {
-    x[0] = thread::global_x() as u32;
+fn planted(mistake: u32, x: &mut [u32]) {
+    let (i, tile): (_, &mut [u32; 64]) = (thread::x(), shared::alloc());
+    tile[i] = i as u32;
+    match mistake {
+        0 => x[0] = i as u32,
+        // SAFETY: none; this is the overrun, and it runs only on the simulator.
+        1 => unsafe { *x.get_unchecked_mut(i + 1) = 0 },
+        _ => x[i] = tile[(i + 32) % 64],
+    }
 }
 
 #[test]
-fn the_simulator_reports_a_race_in_the_same_way() -> Result<()> {
+fn the_simulator_names_the_line_of_a_race_an_overrun_and_a_missing_barrier() -> Result<()> {
     let device = Device::simulator();
-    let mut x = Buffer::zeros(&device, 1)?;
-    racy::launch(&device, Grid::blocks(1), &mut x)?;
-    let error = x.to_vec().unwrap_err();
-    let Error::Simulator(found) = &error else {
-        panic!("another error: {error}");
-    };
-    assert!(
-        matches!(found.fault.kind, FaultKind::Race { .. }),
-        "{error}"
-    );
-    let message = error.to_string();
-    for part in [
-        "kernel `racy`",
-        &format!("faults.rs:{RACE_LINE}"),
-        "thread [",
-    ] {
-        assert!(message.contains(part), "{message}");
+    let mut x = Buffer::zeros(&device, 64)?;
+    for (mistake, line) in [(0, 7), (1, 9), (2, 10)] {
+        planted::launch(&device, Grid::blocks(1), mistake, &mut x)?;
+        let error = x.to_vec().unwrap_err();
+        let Error::Simulator(found) = &error else {
+            panic!("another error: {error}");
+        };
+        let is_expected = matches!(
+            (mistake, &found.fault.kind),
+            (0, FaultKind::Race { .. })
+                | (1, FaultKind::OutOfBounds { .. })
+                | (2, FaultKind::UnwrittenShared { .. })
+        );
+        assert!(is_expected, "{error}");
+        let (message, place) = (
+            error.to_string(),
+            format!("faults.rs:{}", PLANTED_LINE + line),
+        );
+        for part in ["kernel `planted`", &place, "thread ["] {
+            assert!(message.contains(part), "{message}");
+        }
     }
     device.synchronize()
 }
