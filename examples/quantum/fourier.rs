@@ -7,39 +7,36 @@ use crate::tile::tile;
 
 /// A Hadamard gate and the controlled phases that follow it, for the lowest `levels` of the tile's
 /// eight targets, from the highest down. The targets start at qubit `first`.
-#[gpu_kernel(threads = THREADS, uses(tile))]
+#[gpu_kernel(threads = THREADS, min_blocks = 2, uses(tile))]
 fn butterflies(tiling: tile::Tiling, first: usize, levels: usize, state: &mut [Complex32]) {
     tiling.update(state, |tile, origin| {
         // Four targets at a time are in a thread's registers.
         for start in [4, 0] {
             let shift = QUBITS - 8 + start;
-            #[unroll(never)]
-            for vector in 0..SHARE / 16 {
-                let others = vector * THREADS + thread::x();
-                let position = (others >> shift << (shift + 4)) | others % (1 << shift);
-                let at = |row| slot(position | row << shift, 8);
-                let mut x: [Complex32; 16] = array::from_fn(|row| tile[at(row)]);
-                let size = 1 << (first + start);
-                let below =
-                    ((origin | select(tiling.strides, position)) & (size - 1)) as f32 / size as f32;
-                for level in (0..4).rev() {
-                    if start + level < levels {
-                        let half = 1 << level;
-                        let phase = Complex::cis_pi(below / half as f32) * f32::FRAC_1_SQRT_2;
-                        for row in 0..16 {
-                            if row & half == 0 {
-                                let twiddle =
-                                    phase * Complex::cis_pi((row % half) as f32 / half as f32);
-                                let (a, b) = (x[row], x[row + half]);
-                                x[row] = (a + b) * f32::FRAC_1_SQRT_2;
-                                x[row + half] = (a - b) * twiddle;
-                            }
+            let others = thread::x();
+            let position = (others >> shift << (shift + 4)) | others % (1 << shift);
+            let at = |row| slot(position | row << shift, 8);
+            let mut x: [Complex32; 16] = array::from_fn(|row| tile[at(row)]);
+            let size = 1 << (first + start);
+            let below =
+                ((origin | select(tiling.strides, position)) & (size - 1)) as f32 / size as f32;
+            for level in (0..4).rev() {
+                if start + level < levels {
+                    let half = 1 << level;
+                    let phase = Complex::cis_pi(below / half as f32) * f32::FRAC_1_SQRT_2;
+                    for row in 0..16 {
+                        if row & half == 0 {
+                            let twiddle =
+                                phase * Complex::cis_pi((row % half) as f32 / half as f32);
+                            let (a, b) = (x[row], x[row + half]);
+                            x[row] = (a + b) * f32::FRAC_1_SQRT_2;
+                            x[row + half] = (a - b) * twiddle;
                         }
                     }
                 }
-                for row in 0..16 {
-                    tile[at(row)] = x[row];
-                }
+            }
+            for row in 0..16 {
+                tile[at(row)] = x[row];
             }
             block::sync();
         }

@@ -5,33 +5,41 @@ use oxiblas::{Buffer, Complex32, Device, Grid, gpu_kernel};
 
 use crate::tile::tile;
 
-#[gpu_kernel(TARGETS = [1, 2, 3, 4, 5], threads = THREADS, uses(tile))]
-fn apply<const TARGETS: usize>(
+/// As an argument, the matrix is an operand of the multiplications and costs no loads.
+#[gpu_kernel(TARGETS = [1, 2, 3, 4], threads = THREADS, min_blocks = 2, uses(tile))]
+fn small_gate<const TARGETS: usize>(
     tiling: tile::Tiling,
-    matrix: &[[Complex32; 2]],
+    matrix: [Complex32; 256],
     state: &mut [Complex32],
 ) {
     const ORDER: usize = 1 << TARGETS;
-    const VECTORS: usize = SHARE / ORDER;
-    let at = |vector, row| {
-        slot(
-            row << (QUBITS - TARGETS) | vector * THREADS | thread::x(),
-            TARGETS,
-        )
-    };
     tiling.update(state, |tile, _| {
-        let old: [[Complex32; ORDER]; VECTORS] =
-            array::from_fn(|vector| array::from_fn(|row| tile[at(vector, row)]));
-        #[unroll(never)]
-        for row in 0..ORDER {
-            let entries: [Complex32; ORDER] = transmute(*matrix.chunk::<{ ORDER / 2 }>(row));
-            for vector in 0..VECTORS {
-                let mut sum = Complex::ZERO;
-                for col in 0..ORDER {
-                    sum += entries[col] * old[vector][col];
-                }
-                tile[at(vector, row)] = sum;
+        for vector in 0..SHARE / ORDER {
+            let at = |row| {
+                slot(
+                    row << (QUBITS - TARGETS) | vector * THREADS | thread::x(),
+                    TARGETS,
+                )
+            };
+            let old: [Complex32; ORDER] = array::from_fn(|row| tile[at(row)]);
+            for row in 0..ORDER {
+                tile[at(row)] = dot(old, |col| matrix[row * ORDER + col]);
             }
+        }
+    });
+}
+
+/// Five targets: the matrix is too large for an argument, and two threads share each vector.
+#[gpu_kernel(threads = THREADS, min_blocks = 2, uses(tile))]
+fn large_gate(tiling: tile::Tiling, matrix: &[[[Complex32; 32]; 32]], state: &mut [Complex32]) {
+    let (vector, half) = (thread::x() % 128, thread::x() / 128);
+    let (at, matrix) = (|row| slot(row << 7 | vector, 5), &matrix[0]);
+    tiling.update(state, |tile, _| {
+        let old: [Complex32; 32] = array::from_fn(|row| tile[at(row)]);
+        block::sync();
+        for row in 0..16 {
+            let entries = matrix[16 * half + row];
+            tile[at(16 * half + row)] = dot(old, |col| entries[col]);
         }
     });
 }
@@ -47,10 +55,17 @@ pub struct Gate {
 
 /// A gate that is ready for states of one size.
 pub struct DeviceGate {
-    targets: usize,
     tiling: tile::Tiling,
     grid: Grid,
-    matrix: Buffer<[Complex32; 2]>,
+    matrix: Entries,
+}
+
+enum Entries {
+    Small {
+        targets: usize,
+        padded: Box<[Complex32; 256]>,
+    },
+    Large(Buffer<Complex32>),
 }
 
 impl Gate {
@@ -91,14 +106,20 @@ impl Gate {
         let mut sorted = targets.clone();
         sorted.sort();
         let own = |row| self.row_of(spread(row, &sorted));
-        let entries =
+        let mut entries =
             (0..order * order).map(|at| matrix[own(at / order) * order + own(at % order)]);
         let (tiling, grid) = tile::Tiling::new(qubits, &sorted, controls);
+        let matrix = match targets.len() {
+            5 => Entries::Large(Buffer::from_slice(device, &Vec::from_iter(entries))?),
+            targets => Entries::Small {
+                targets,
+                padded: Box::new(std::array::from_fn(|_| entries.next().unwrap_or_default())),
+            },
+        };
         Ok(DeviceGate {
-            targets: targets.len(),
             tiling,
             grid,
-            matrix: Buffer::from_slice(device, Vec::from_iter(entries).as_chunks().0)?,
+            matrix,
         })
     }
 }
@@ -111,13 +132,15 @@ pub fn spread(bits: usize, qubits: &[usize]) -> usize {
 
 impl DeviceGate {
     pub fn apply(&self, state: &mut Buffer<Complex32>) -> Result<()> {
-        let device = state.device().clone();
-        Ok(apply::variant(self.targets)?.launch(
-            &device,
-            self.grid,
-            self.tiling,
-            &self.matrix,
-            state,
-        )?)
+        let (device, tiling, grid) = (&state.device().clone(), self.tiling, self.grid);
+        match &self.matrix {
+            Entries::Small { targets, padded } => {
+                small_gate::variant(*targets)?.launch(device, grid, tiling, **padded, state)?
+            }
+            Entries::Large(matrix) => {
+                large_gate::launch(device, grid, tiling, matrix.as_slice().cast()?, state)?
+            }
+        }
+        Ok(())
     }
 }

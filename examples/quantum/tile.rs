@@ -8,7 +8,7 @@ use oxiblas::Grid;
 #[oxiblas::gpu_module]
 pub mod tile {
     pub const QUBITS: usize = 12;
-    pub const THREADS: usize = 128;
+    pub const THREADS: usize = 256;
     /// The amplitudes of each thread.
     pub const SHARE: usize = (1 << QUBITS) / THREADS;
 
@@ -40,6 +40,18 @@ pub mod tile {
     }
 
     #[device_only]
+    pub fn dot<const N: usize>(
+        vector: [Complex32; N],
+        entry: impl Fn(usize) -> Complex32,
+    ) -> Complex32 {
+        let mut sum = entry(0) * vector[0];
+        for col in 1..N {
+            sum += entry(col) * vector[col];
+        }
+        sum
+    }
+
+    #[device_only]
     impl Tiling {
         /// Lets `work` change the block's tile, and gives it the index of position 0.
         pub fn update(
@@ -56,11 +68,21 @@ pub mod tile {
             }
             origin |= self.controls;
 
+            // One check for the whole tile, in place of one for each amplitude.
+            let mut last = origin;
+            for stride in self.sorted_strides {
+                last |= stride;
+            }
+            assert!(last < state.len());
             let locate = |parts, step| select(parts, thread::x()) ^ select(parts, step * THREADS);
-            let index = |step| origin | locate(self.sorted_strides, step);
+            // SAFETY: the index has no bit that `last` lacks.
+            let mut amplitude = |step| unsafe {
+                state.get_unchecked_mut(origin | locate(self.sorted_strides, step))
+            };
             let slot = |step| locate(self.sorted_slots, step) % (1 << QUBITS);
+
             let tile: &mut [Complex32; 1 << QUBITS] = shared::alloc();
-            let loaded: [Complex32; SHARE] = array::from_fn(|step| state[index(step)]);
+            let loaded: [Complex32; SHARE] = array::from_fn(|step| *amplitude(step));
             for step in 0..SHARE {
                 tile[slot(step)] = loaded[step];
             }
@@ -68,7 +90,7 @@ pub mod tile {
             work(tile, origin);
             block::sync();
             for step in 0..SHARE {
-                state[index(step)] = tile[slot(step)];
+                *amplitude(step) = tile[slot(step)];
             }
         }
     }
