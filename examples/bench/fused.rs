@@ -1,7 +1,9 @@
-//! The examples' fused kernels, beside the same steps on NVIDIA's libraries.
+//! Kernels and epilogues as users write them, beside what they would run otherwise.
 
 mod beamformer;
 mod block_solver;
+mod elementwise;
+mod epilogue;
 mod mimo;
 
 use anyhow::{Context, Result};
@@ -14,7 +16,18 @@ use crate::cublas::Cublas;
 use crate::report::Measurement;
 use crate::timing::{Call, time_in_turn};
 
-pub use {beamformer::run as beamformer, block_solver::run as block_solver, mimo::run as mimo};
+type Run = fn(&Bench, Case<'_>) -> Result<Measurement>;
+
+pub fn named(operation: &str) -> Option<Run> {
+    Some(match operation {
+        "beamformer" => beamformer::run,
+        "block_solver" => block_solver::run,
+        "elementwise" => elementwise::run,
+        "epilogue" => epilogue::run,
+        "mimo" => mimo::run,
+        _ => return None,
+    })
+}
 
 fn cublas(bench: &Bench) -> Result<&Cublas> {
     bench

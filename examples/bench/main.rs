@@ -97,6 +97,9 @@ impl Bench {
         if let Some(routine) = vector::Routine::named(case.operation) {
             return Ok(vec![vector::run(self, routine, case)?]);
         }
+        if let Some(run) = fused::named(case.operation) {
+            return Ok(vec![run(self, case)?]);
+        }
         match case.operation {
             "cgemm" => Ok(vec![gemm::run::<f32>(self, case)?]),
             "zgemm" => Ok(vec![gemm::run::<f64>(self, case)?]),
@@ -208,9 +211,13 @@ mod tests {
     }
 
     #[test]
-    fn conversions_run_and_pass_their_check() -> Result<()> {
+    fn conversions_and_fusions_run_and_pass_their_check() -> Result<()> {
         let bench = Bench::new(Device::auto()?)?;
         for case in [
+            "elementwise:1000",
+            "epilogue:zgemm:5x4x3:batch=2",
+            "epilogue:hplanar:8x8x8",
+            "epilogue:cbsrmm:stencil3:b3:n4",
             "convert:n:5x4:from=f32:to=f16planar",
             "convert:c:5x4:from=bf16planar:to=f64:pad=1:offset=1:batch=2",
         ] {
