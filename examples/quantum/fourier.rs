@@ -7,7 +7,7 @@ use crate::tile::tile;
 
 /// A Hadamard gate and the controlled phases that follow it, for the lowest `levels` of the tile's
 /// eight targets, from the highest down. The targets start at qubit `first`.
-#[gpu_kernel(threads = THREADS, min_blocks = 2, uses(tile))]
+#[gpu_kernel(threads = THREADS, min_blocks = 3, uses(tile))]
 fn butterflies(tiling: tile::Tiling, first: usize, levels: usize, state: &mut [Complex32]) {
     tiling.update(state, |tile, origin| {
         // Four targets at a time are in a thread's registers.

@@ -6,24 +6,26 @@ use oxiblas::{Buffer, Complex32, Device, Grid, gpu_kernel};
 use crate::tile::tile;
 
 /// As an argument, the matrix is an operand of the multiplications and costs no loads.
-#[gpu_kernel(TARGETS = [1, 2, 3, 4], threads = THREADS, min_blocks = 2, uses(tile))]
+#[gpu_kernel(TARGETS = [1, 2, 3, 4], threads = THREADS, min_blocks = 3, uses(tile))]
 fn small_gate<const TARGETS: usize>(
     tiling: tile::Tiling,
     matrix: [Complex32; 256],
     state: &mut [Complex32],
 ) {
     const ORDER: usize = 1 << TARGETS;
+    const VECTORS: usize = SHARE / ORDER;
+    let at = |vector, row| {
+        slot(
+            row << (QUBITS - TARGETS) | vector * THREADS | thread::x(),
+            TARGETS,
+        )
+    };
     tiling.update(state, |tile, _| {
-        for vector in 0..SHARE / ORDER {
-            let at = |row| {
-                slot(
-                    row << (QUBITS - TARGETS) | vector * THREADS | thread::x(),
-                    TARGETS,
-                )
-            };
-            let old: [Complex32; ORDER] = array::from_fn(|row| tile[at(row)]);
-            for row in 0..ORDER {
-                tile[at(row)] = dot(old, |col| matrix[row * ORDER + col]);
+        let old: [[Complex32; ORDER]; VECTORS] =
+            array::from_fn(|vector| array::from_fn(|row| tile[at(vector, row)]));
+        for row in 0..ORDER {
+            for vector in 0..VECTORS {
+                tile[at(vector, row)] = dot(old[vector], |col| matrix[row * ORDER + col]);
             }
         }
     });

@@ -89,8 +89,12 @@ pub mod tile {
             block::sync();
             work(tile, origin);
             block::sync();
-            for step in 0..SHARE {
-                *amplitude(step) = tile[slot(step)];
+            // Rolled, so that the addresses of the loads are not kept in registers until here.
+            #[unroll(never)]
+            for quarter in 0..4 {
+                for step in 0..SHARE / 4 {
+                    *amplitude(4 * step + quarter) = tile[slot(4 * step + quarter)];
+                }
             }
         }
     }
