@@ -74,27 +74,29 @@ pub mod tile {
                 last |= stride;
             }
             assert!(last < state.len());
-            let locate = |parts, step| select(parts, thread::x()) ^ select(parts, step * THREADS);
             // SAFETY: the index has no bit that `last` lacks.
-            let mut amplitude = |step| unsafe {
-                state.get_unchecked_mut(origin | locate(self.sorted_strides, step))
+            let mut amplitude = |own, step| unsafe {
+                state.get_unchecked_mut(own | select(self.sorted_strides, step * THREADS))
             };
-            let slot = |step| locate(self.sorted_slots, step) % (1 << QUBITS);
+            let slot =
+                |own, step| (own ^ select(self.sorted_slots, step * THREADS)) % (1 << QUBITS);
+            let own = [
+                origin | select(self.sorted_strides, thread::x()),
+                select(self.sorted_slots, thread::x()),
+            ];
 
             let tile: &mut [Complex32; 1 << QUBITS] = shared::alloc();
-            let loaded: [Complex32; SHARE] = array::from_fn(|step| *amplitude(step));
+            let loaded: [Complex32; SHARE] = array::from_fn(|step| *amplitude(own[0], step));
             for step in 0..SHARE {
-                tile[slot(step)] = loaded[step];
+                tile[slot(own[1], step)] = loaded[step];
             }
             block::sync();
             work(tile, origin);
             block::sync();
-            // Rolled, so that the addresses of the loads are not kept in registers until here.
-            #[unroll(never)]
-            for quarter in 0..4 {
-                for step in 0..SHARE / 4 {
-                    *amplitude(4 * step + quarter) = tile[slot(4 * step + quarter)];
-                }
+            // This changes nothing, but ptxas cannot tell, and so keeps no address in a register until here.
+            let own = warp::shuffle(own, warp::lane());
+            for step in 0..SHARE {
+                *amplitude(own[0], step) = tile[slot(own[1], step)];
             }
         }
     }

@@ -62,6 +62,9 @@ pub enum Error {
     /// A matrix or a tile does not suit a tensor map.
     #[error(transparent)]
     TensorMap(#[from] crate::TensorMapError),
+    /// Another library's memory or stream cannot be used.
+    #[error(transparent)]
+    Interop(#[from] crate::interop::InteropError),
     /// A sparse matrix is malformed.
     #[error(transparent)]
     Sparse(#[from] crate::sparse::SparseError),

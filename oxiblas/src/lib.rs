@@ -17,6 +17,7 @@ mod device;
 pub mod dsl;
 mod epilogue;
 mod error;
+pub mod interop;
 mod memory;
 pub mod numerics;
 pub mod sparse;

@@ -16,8 +16,9 @@ mod simulator;
 mod stream;
 mod workspace;
 
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
-use std::{env, fmt};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
+use std::{env, fmt, thread};
 
 use self::backend::Backend;
 pub use self::card::Card;
@@ -29,6 +30,7 @@ pub use self::simulator::SimulatorFault;
 pub use self::stream::{AsStream, Stream};
 use self::workspace::Pool;
 pub use self::workspace::Workspace;
+use crate::kernel::Kernel;
 use crate::numerics::{Check, Setting};
 use crate::{Error, Result};
 
@@ -59,6 +61,8 @@ pub struct Device {
 struct Context {
     card: Card,
     default_queue: Arc<Queue>,
+    /// The queue that stands for each of cudarc's streams, by its handle.
+    shared_queues: Mutex<BTreeMap<usize, Weak<Queue>>>,
     workspace: Pool,
     numerics: Setting,
 }
@@ -113,10 +117,11 @@ impl Device {
         }
     }
 
-    fn new(card: Card, backend: Box<dyn Backend>) -> Self {
+    pub(crate) fn new(card: Card, backend: Box<dyn Backend>) -> Self {
         Self::of(&Arc::new(Context {
             card,
             default_queue: Queue::first(backend),
+            shared_queues: Mutex::default(),
             workspace: Pool::new(workspace::DEFAULT_LIMIT),
             numerics: Setting::default(),
         }))
@@ -143,6 +148,41 @@ impl Device {
     pub fn new_stream(&self) -> Result<Stream> {
         let Stream { context, queue, .. } = &*self.default_stream;
         Ok(Stream::new(context.clone(), queue.fork()?))
+    }
+
+    /// Loads these kernels now, several at a time, so that their first launches do not wait for the
+    /// driver's compiler. Those that the card cannot run are left out.
+    ///
+    /// ```
+    /// oxiblas::Device::auto()?.load(oxiblas::vector::kernels())?;
+    /// # Ok::<(), oxiblas::Error>(())
+    /// ```
+    pub fn load(&self, kernels: impl IntoIterator<Item = &'static Kernel>) -> Result<()> {
+        let runnable = kernels
+            .into_iter()
+            .filter(|kernel| self.card().check(kernel).is_ok());
+        let waiting = Mutex::new(Vec::from_iter(runnable));
+        let load_rest = || {
+            std::iter::from_fn(|| lock(&waiting).pop())
+                .try_for_each(|kernel| self.default_stream.queue.backend.load(kernel))
+        };
+        let threads = thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(lock(&waiting).len());
+        thread::scope(|scope| {
+            let helpers: Vec<_> = (1..threads)
+                .filter_map(|_| thread::Builder::new().spawn_scoped(scope, load_rest).ok())
+                .collect();
+            let own = load_rest();
+            helpers
+                .into_iter()
+                .try_for_each(|helper| {
+                    helper
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
+                .and(own)
+        })
     }
 
     /// [Synchronises](Stream::synchronize) the default stream.

@@ -10,6 +10,7 @@ use super::backend::{Backend, Command, Contents, Timing};
 use super::modules::key_of;
 use super::{lock, printing, scratch};
 use crate::memory::block::{Access, Use};
+use crate::memory::claims::Claims;
 use crate::{Error, Result};
 
 /// Tells devices apart, for memory that must not keep a whole device alive.
@@ -19,6 +20,8 @@ pub(crate) struct DeviceId(u64);
 pub(crate) struct Queue {
     pub backend: Box<dyn Backend>,
     pub device: DeviceId,
+    /// The device's, shared by all its queues.
+    pub claims: Arc<Mutex<Claims>>,
     /// The address of each checked kernel's [`FaultRecord`].
     records: Mutex<BTreeMap<usize, u64>>,
     /// The checked kernels started since their records were last read, in order of first start.
@@ -31,18 +34,28 @@ impl Queue {
     /// The first queue of a new device.
     pub fn first(backend: Box<dyn Backend>) -> Arc<Self> {
         static DEVICES: AtomicU64 = AtomicU64::new(0);
-        Self::new(backend, DeviceId(DEVICES.fetch_add(1, Ordering::Relaxed)))
+        Self::new(
+            backend,
+            DeviceId(DEVICES.fetch_add(1, Ordering::Relaxed)),
+            Arc::default(),
+        )
     }
 
     /// Another queue of the same device.
     pub fn fork(&self) -> Result<Arc<Self>> {
-        Ok(Self::new(self.backend.fork()?, self.device))
+        Ok(self.beside(self.backend.fork()?))
     }
 
-    fn new(backend: Box<dyn Backend>, device: DeviceId) -> Arc<Self> {
+    /// The same, on a stream of that device that exists already.
+    pub fn beside(&self, backend: Box<dyn Backend>) -> Arc<Self> {
+        Self::new(backend, self.device, self.claims.clone())
+    }
+
+    fn new(backend: Box<dyn Backend>, device: DeviceId, claims: Arc<Mutex<Claims>>) -> Arc<Self> {
         Arc::new(Self {
             backend,
             device,
+            claims,
             records: Mutex::default(),
             unread: Mutex::default(),
             scratch: Mutex::default(),

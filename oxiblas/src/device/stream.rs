@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use cudarc::driver::CudaStream;
 use cudarc::driver::sys::CUstream;
 
 use super::backend::{Backend, Command, Contents};
 use super::graph::Recorder;
 use super::queue::Queue;
-use super::{Card, Context, Device};
+use super::{Card, Context, Device, lock};
 use crate::memory::block::{Block, Use};
 use crate::numerics::Check;
 use crate::{Error, Result};
@@ -82,6 +83,20 @@ impl Stream {
         self.context.numerics.get()
     }
 
+    /// The one stream of this device for one of cudarc's, on a queue that is `made` if there is none.
+    pub(crate) fn shared_queue(
+        &self,
+        theirs: &CudaStream,
+        made: impl FnOnce() -> Arc<Queue>,
+    ) -> Self {
+        let mut queues = lock(&self.context.shared_queues);
+        queues.retain(|_, queue| queue.strong_count() > 0);
+        let known = queues.entry(theirs.cu_stream().addr()).or_default();
+        let queue = known.upgrade().unwrap_or_else(made);
+        *known = Arc::downgrade(&queue);
+        Self::new(self.context.clone(), queue)
+    }
+
     /// The queue, for an operation that a graph cannot hold.
     pub(crate) fn live(&self, operation: &'static str) -> Result<&Arc<Queue>> {
         match self.recorder {
@@ -106,6 +121,10 @@ impl Stream {
     /// The command touches only the memory in `uses`, which is this device's, in the ways given.
     pub(crate) unsafe fn submit(&self, command: Command<'_>, uses: &[Use]) -> Result<()> {
         if let Some(recorder) = &self.recorder {
+            if uses.iter().any(|used| used.block.is_scoped()) {
+                let operation = "work on memory that is borrowed from cudarc";
+                return Err(Error::NotCapturable { operation });
+            }
             if let Command::Launch(launch) = &command {
                 self.queue.backend.load(launch.kernel)?;
             }

@@ -1,6 +1,6 @@
 //! One allocation, and the streams that are using it.
 
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::device::backend::Contents;
@@ -36,6 +36,24 @@ pub(crate) struct Block {
     device: DeviceId,
     users: Mutex<Users>,
     members: OnceLock<Members>,
+    /// Foreign memory is not freed, but handed back.
+    loan: Option<Loan>,
+}
+
+struct Loan {
+    owner: Arc<Queue>,
+    access: Access,
+    tenure: Tenure,
+    is_over: AtomicBool,
+}
+
+/// How long foreign memory lasts.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Tenure {
+    /// Until [`Block::hand_back`].
+    Scope,
+    /// As long as the block.
+    Promised,
 }
 
 /// The blocks that a table of addresses points into.
@@ -105,9 +123,41 @@ impl Users {
 
 impl Block {
     pub fn new(queue: &Arc<Queue>, bytes: usize, contents: Contents) -> Result<Self> {
-        Ok(Self {
-            // Even an empty block has an address of its own.
-            address: queue.backend.allocate(bytes.max(1), contents)?,
+        // Even an empty block has an address of its own.
+        let address = queue.backend.allocate(bytes.max(1), contents)?;
+        lock(&queue.claims).insert(address..address + bytes as u64, Access::Write);
+        Ok(Self::at(queue, address, bytes, None))
+    }
+
+    /// Memory of another library's, whose work on it so far is in `owner`.
+    ///
+    /// # Safety
+    /// It lasts as `tenure` says, and is used with no more than `access`.
+    pub unsafe fn foreign(
+        owner: &Arc<Queue>,
+        address: u64,
+        bytes: usize,
+        access: Access,
+        tenure: Tenure,
+    ) -> Result<Self> {
+        let (range, mut claims) = (
+            address..address.saturating_add(bytes as u64),
+            lock(&owner.claims),
+        );
+        claims.check(&range, access)?;
+        claims.insert(range, access);
+        let loan = Loan {
+            owner: owner.clone(),
+            access,
+            tenure,
+            is_over: AtomicBool::new(false),
+        };
+        Ok(Self::at(owner, address, bytes, Some(loan)))
+    }
+
+    fn at(queue: &Arc<Queue>, address: u64, bytes: usize, loan: Option<Loan>) -> Self {
+        Self {
+            address,
             bytes,
             device: queue.device,
             users: Mutex::new(Users {
@@ -115,7 +165,40 @@ impl Block {
                 readers: Vec::new(),
             }),
             members: OnceLock::new(),
-        })
+            loan,
+        }
+    }
+
+    fn unclaim(&self, queue: &Queue, access: Access) {
+        let end = self.address.saturating_add(self.bytes as u64);
+        lock(&queue.claims).remove(self.address..end, access);
+    }
+
+    /// Ends the loan of foreign memory: its owner's queue now follows all work on it.
+    pub fn hand_back(&self) {
+        let Some(loan) = self
+            .loan
+            .as_ref()
+            .filter(|loan| !loan.is_over.swap(true, SeqCst))
+        else {
+            return;
+        };
+        // This fails only in a dead context, where nothing runs.
+        let _ = lock(&self.users).hand_to(&loan.owner);
+        self.unclaim(&loan.owner, loan.access);
+    }
+
+    /// Whether a graph could outlive this memory, or any that it points into.
+    pub fn is_scoped(&self) -> bool {
+        let mut members = self
+            .members
+            .get()
+            .into_iter()
+            .flat_map(|members| &members.blocks);
+        self.loan
+            .as_ref()
+            .is_some_and(|loan| loan.tenure == Tenure::Scope)
+            || members.any(|block| block.is_scoped())
     }
 
     /// Makes this a table, whose uses are from now on uses of `blocks` too.
@@ -175,7 +258,11 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        if self.loan.is_some() {
+            return self.hand_back();
+        }
         let queue = self.last_writer();
+        self.unclaim(&queue, Access::Write);
         // If the streams cannot be ordered, leaking is the safe course.
         if lock(&self.users).hand_to(&queue).is_ok() {
             // SAFETY: the queue now follows every use, and no more can be made.

@@ -2,6 +2,7 @@
 
 pub(crate) mod block;
 mod buffer;
+pub(crate) mod claims;
 mod columns;
 mod list;
 mod matrix;
@@ -28,6 +29,7 @@ pub use self::planar::{PlanarMatrix, PlanarMut, PlanarRef};
 pub use self::scalar::Scalar;
 pub use self::slice::{Slice, SliceMut};
 pub use self::tensor_map::{Swizzle, TensorMap, TensorMapError, TensorMapMut};
+pub(crate) use self::transfer::host_zeros;
 pub use self::vector::{VectorMut, VectorRef};
 use crate::{Error, Result};
 
@@ -38,5 +40,20 @@ pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
     match isize::try_from(bytes) {
         Ok(bytes) => Ok(bytes as usize),
         Err(_) => Err(Error::OutOfMemory { bytes }),
+    }
+}
+
+/// Checks that the `bytes` at `address` are whole `T`s, aligned as kernels take elements to be.
+pub(crate) fn check_elements<T>(address: u64, bytes: usize) -> Result<()> {
+    let size = bytes_of::<T>(1)?;
+    let alignment = 1 << size.trailing_zeros().min(4);
+    match bytes.is_multiple_of(size) && address.is_multiple_of(alignment) {
+        true => Ok(()),
+        false => Err(Error::Cast {
+            bytes,
+            address,
+            size,
+            alignment,
+        }),
     }
 }

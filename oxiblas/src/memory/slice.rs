@@ -8,9 +8,9 @@ use bytemuck::Pod;
 
 use super::block::{Access, Use};
 use super::buffer::Storage;
-use super::{Buffer, transfer};
+use super::{Buffer, check_elements, host_zeros, transfer};
 use crate::launch::{KernelArg, Launch};
-use crate::{Device, Error, Result, ShapeError};
+use crate::{Device, Result, ShapeError};
 
 /// The range that `bounds` means among `len` things. It may still be reversed or too long.
 pub(super) fn range_of(bounds: impl RangeBounds<usize>, len: usize) -> Range<usize> {
@@ -84,26 +84,12 @@ impl<'a, T: Pod> Slice<'a, T> {
     /// Unless they are a whole number of `U`s, and start at a multiple of the largest power of two
     /// in the size of a `U`, or of 16 bytes. The start of a buffer always does.
     pub fn cast<U: Pod>(self) -> Result<Slice<'a, U>> {
-        const { assert!(size_of::<U>() > 0, "elements cannot be empty") };
-        let (
-            Self {
-                storage, address, ..
-            },
-            bytes,
-        ) = (self, self.len * size_of::<T>());
-        let (size, alignment) = (size_of::<U>(), 1 << size_of::<U>().trailing_zeros().min(4));
-        if !bytes.is_multiple_of(size) || !address.is_multiple_of(alignment) {
-            return Err(Error::Cast {
-                bytes,
-                address,
-                size,
-                alignment,
-            });
-        }
+        let bytes = self.len * size_of::<T>();
+        check_elements::<U>(self.address, bytes)?;
         Ok(Slice {
-            storage,
-            address,
-            len: bytes / size,
+            storage: self.storage,
+            address: self.address,
+            len: bytes / size_of::<U>(),
             element: PhantomData,
         })
     }
@@ -112,7 +98,7 @@ impl<'a, T: Pod> Slice<'a, T> {
     ///
     /// Like any download, this blocks and reports that stream's failed checks.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut host = transfer::host_zeros(self.len)?;
+        let mut host = host_zeros(self.len)?;
         transfer::download(&self.storage.block.last_writer(), *self, &mut host)?;
         Ok(host)
     }
@@ -156,6 +142,10 @@ impl<'a, T: Pod> SliceMut<'a, T> {
 
     /// The same elements, to read.
     pub fn as_ref(&self) -> Slice<'_, T> {
+        self.0
+    }
+
+    pub(crate) fn into_ref(self) -> Slice<'a, T> {
         self.0
     }
 

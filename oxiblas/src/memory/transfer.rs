@@ -61,7 +61,7 @@ impl Stream {
 }
 
 /// Zeros on the host, or an error where `vec!` would abort.
-pub(super) fn host_zeros<T: Pod>(len: usize) -> Result<Vec<T>> {
+pub(crate) fn host_zeros<T: Pod>(len: usize) -> Result<Vec<T>> {
     let bytes = bytes_of::<T>(len)? as u128;
     bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })
 }

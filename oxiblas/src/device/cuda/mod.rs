@@ -10,7 +10,7 @@ mod tensor_map;
 use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
-use cudarc::driver::{CudaContext, DriverError, result};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use self::module::Module;
 pub(crate) use self::{event::Event, graph::Graph, host::HostMemory, stream::Stream};
@@ -64,7 +64,7 @@ fn allocated<T>(outcome: Result<T, DriverError>, bytes: usize) -> Result<T> {
     }
 }
 
-/// A card's primary context, and the modules loaded into it.
+/// A card's context, and the modules loaded into it.
 struct Gpu {
     context: Arc<CudaContext>,
     modules: ModuleCache<Module>,
@@ -99,7 +99,18 @@ pub(super) fn open(ordinal: usize) -> Result<(Card, Stream)> {
     if ordinal >= count {
         return Err(Error::NoCard { ordinal, count });
     }
-    let context = CudaContext::new(ordinal).or_fail("open the device")?;
+    let (card, gpu) = describe_card(CudaContext::new(ordinal).or_fail("open the device")?)?;
+    Ok((card, Stream::new(gpu)?))
+}
+
+/// The same in the context of one of cudarc's streams, which is the first.
+pub(crate) fn open_on(stream: &Arc<CudaStream>) -> Result<(Card, Stream)> {
+    count_cards()?;
+    let (card, gpu) = describe_card(stream.context().clone())?;
+    Ok((card, Stream::shared(gpu, stream)?))
+}
+
+fn describe_card(context: Arc<CudaContext>) -> Result<(Card, Arc<Gpu>)> {
     let attribute = |which| {
         let value = context.attribute(which).or_fail("describe the device")?;
         Ok::<_, Error>(value as u32)
@@ -126,7 +137,7 @@ pub(super) fn open(ordinal: usize) -> Result<(Card, Stream)> {
         modules: ModuleCache::new(),
         context,
     };
-    Ok((card, Stream::new(Arc::new(gpu))?))
+    Ok((card, Arc::new(gpu)))
 }
 
 /// Starts the driver and asks how many cards it has.

@@ -5,13 +5,14 @@ use std::ptr;
 use std::sync::Arc;
 
 use cudarc::driver::result::{self, stream::StreamKind};
-use cudarc::driver::sys;
+use cudarc::driver::{CudaContext, CudaStream, sys};
 use oxiblas_core::kernel::Kernel;
 use oxiblas_sim::TiledTensor;
 use smallvec::SmallVec;
 
 use super::{Event, Gpu, Module, OrFail, allocated, tensor_map};
 use crate::device::backend::{Backend, Command, Contents, EncodedTensor, Marker, Timing};
+use crate::interop::InteropError;
 use crate::launch::KernelLaunch;
 use crate::{Error, Result};
 
@@ -20,10 +21,14 @@ const PARAM_END: *mut c_void = ptr::null_mut();
 const PARAM_BUFFER_POINTER: *mut c_void = ptr::without_provenance_mut(1);
 const PARAM_BUFFER_SIZE: *mut c_void = ptr::without_provenance_mut(2);
 
-/// A stream that does not synchronise with the null stream.
+/// What the driver takes for the stream of whichever thread calls it.
+const PER_THREAD: usize = 2;
+
+/// One of cudarc's streams, or one of ours, which does not synchronise with the null stream.
 pub(crate) struct Stream {
     pub(super) gpu: Arc<Gpu>,
     handle: sys::CUstream,
+    owner: Option<Arc<CudaStream>>,
     /// It records a graph, in which drivers before CUDA 12.3 cannot overlap launches.
     pub(super) captures: bool,
 }
@@ -40,8 +45,33 @@ impl Stream {
         Ok(Self {
             gpu,
             handle,
+            owner: None,
             captures: false,
         })
+    }
+
+    pub(super) fn shared(gpu: Arc<Gpu>, theirs: &Arc<CudaStream>) -> Result<Self> {
+        let handle = theirs.cu_stream();
+        if theirs.context().cu_ctx() != gpu.context.cu_ctx() {
+            return Err(InteropError::Context.into());
+        } else if handle.addr() == PER_THREAD {
+            return Err(InteropError::PerThreadStream.into());
+        }
+        Ok(Self {
+            gpu,
+            handle,
+            owner: Some(theirs.clone()),
+            captures: false,
+        })
+    }
+
+    /// One of cudarc's streams in the context of this one.
+    pub fn adopt(&self, theirs: &Arc<CudaStream>) -> Result<Self> {
+        Self::shared(self.gpu.clone(), theirs)
+    }
+
+    pub fn context(&self) -> &Arc<CudaContext> {
+        &self.gpu.context
     }
 
     /// The handle, with its context made current on this thread.
@@ -229,7 +259,9 @@ impl Backend for Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if let Ok(handle) = self.bind() {
+        if self.owner.is_none()
+            && let Ok(handle) = self.bind()
+        {
             // SAFETY: the handle is live, and the driver finishes the stream's work first.
             let _ = unsafe { sys::cuStreamDestroy_v2(handle) };
         }
