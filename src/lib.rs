@@ -51,6 +51,7 @@ macro_rules! in_both_precisions {
 #[doc = include_str!("../docs/testing.md")]
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/math.md")]
+#[doc = include_str!("../docs/interop.md")]
 #[doc = include_str!("../docs/gemm.md")]
 #[doc = include_str!("../docs/herk.md")]
 #[doc = include_str!("../docs/matrix-vector.md")]

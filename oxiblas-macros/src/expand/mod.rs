@@ -3,6 +3,8 @@
 mod dense;
 mod descriptor;
 mod epilogue;
+#[cfg(test)]
+mod fuzz;
 mod gather;
 mod host;
 mod kernel;

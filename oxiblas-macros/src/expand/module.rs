@@ -96,13 +96,9 @@ pub fn host_copy(job: &Job) -> Result<TokenStream> {
     })
 }
 
-pub fn carrier(job: &Job) -> Result<TokenStream> {
-    let (
-        ItemMod {
-            vis, ident: name, ..
-        },
-        items,
-    ) = parse(job)?;
+/// The module as its carrier holds it.
+pub fn describe(job: &Job) -> Result<Module> {
+    let (ItemMod { ident: name, .. }, items) = parse(job)?;
     let items = quote!(#(#items)*);
 
     // Exported macros share their crate's root, so the name must be unique.
@@ -122,9 +118,9 @@ pub fn carrier(job: &Job) -> Result<TokenStream> {
         span = proc_macro2::Span::call_site()
     );
 
-    let own = Module {
-        id: id.clone(),
-        name: name.clone(),
+    Ok(Module {
+        id,
+        name,
         track_caller: job.options()?.track_caller,
         uses: job
             .deliveries
@@ -133,8 +129,12 @@ pub fn carrier(job: &Job) -> Result<TokenStream> {
             .collect(),
         library: library_mentions(items.clone()),
         items,
-    };
-    let others = job.modules();
+    })
+}
+
+pub fn carrier(job: &Job) -> Result<TokenStream> {
+    let (own, others, vis) = (describe(job)?, job.modules(), parse(job)?.0.vis);
+    let Module { id, name, .. } = &own;
     let export = matches!(vis, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
     Ok(quote! {
         #export
