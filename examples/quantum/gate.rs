@@ -6,7 +6,7 @@ use oxiblas::{Buffer, Complex32, Device, Grid, gpu_kernel};
 use crate::tile::tile;
 
 /// As an argument, the matrix is an operand of the multiplications and costs no loads.
-#[gpu_kernel(TARGETS = [1, 2, 3, 4], threads = THREADS, min_blocks = 3, uses(tile))]
+#[gpu_kernel(TARGETS = [1, 2, 3, 4], threads = THREADS, min_blocks = if TARGETS == 4 { 4 } else { 3 }, uses(tile))]
 fn small_gate<const TARGETS: usize>(
     tiling: tile::Tiling,
     matrix: [Complex32; 256],
