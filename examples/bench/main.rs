@@ -22,6 +22,7 @@ mod planar_vendor;
 mod report;
 mod sparse;
 mod sparse_matrices;
+mod sweep;
 mod timing;
 mod vector;
 
@@ -50,6 +51,12 @@ struct Arguments {
     /// Run only this group of the file.
     #[arg(long, value_name = "NAME", requires = "file")]
     group: Option<String>,
+    /// Run this many seeded random cases, of every operation.
+    #[arg(long, value_name = "COUNT")]
+    sweep: Option<usize>,
+    /// The most entries of an operand in those.
+    #[arg(long, value_name = "ENTRIES", default_value_t = 1 << 26, value_parser = clap::value_parser!(u32).range(1..))]
+    largest: u32,
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
     /// [:native|modular][:portable][:explain][:tile=large|small][:engine=fma|mma|hopper],
     /// or `launch` for the host's time a call.
@@ -58,7 +65,7 @@ struct Arguments {
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
     /// zbellmm:random32768x1024:b16:n16:col, with [:alone][:conj][:blocks=col].
     /// Vector operations are like caxpy:N or zdotc:NxK, with [:row][:mixed][:each][:alone].
-    #[arg(value_name = "CASE", required_unless_present = "file")]
+    #[arg(value_name = "CASE", required_unless_present_any = ["file", "sweep"])]
     cases: Vec<String>,
     /// Leave out the first cases, which an earlier process has run.
     #[arg(long, hide = true, default_value_t = 0, overrides_with = "skip")]
@@ -141,7 +148,8 @@ fn main() -> Result<ExitCode> {
             .with_context(|| format!("reading {}", file.display()))?,
         None => Vec::new(),
     };
-    jobs.extend(arguments.cases.into_iter().map(|case| Job {
+    let swept = sweep::cases(arguments.sweep.unwrap_or(0), arguments.largest as usize);
+    jobs.extend(arguments.cases.into_iter().chain(swept).map(|case| Job {
         group: String::new(),
         case,
         target_ratio: None,
@@ -222,6 +230,18 @@ mod tests {
             "convert:c:5x4:from=bf16planar:to=f64:pad=1:offset=1:batch=2",
         ] {
             assert!(bench.run(case)?[0].vendor.is_some(), "{case}");
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn the_cases_of_a_sweep_run_and_pass_their_check() -> Result<()> {
+        let bench = Bench::new(Device::auto()?)?;
+        for case in sweep::cases(30, 100)
+            .iter()
+            .filter(|case| !case.contains(":random"))
+        {
+            bench.run(case).context(case.clone())?;
         }
         Ok(())
     }
