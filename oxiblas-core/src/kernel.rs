@@ -29,15 +29,23 @@ pub struct Kernel {
     pub prints: &'static [Print],
     /// The 64-bit words of that log, after one that counts them.
     pub log_words: usize,
-    /// Source locations of PTX lines, sorted. Each holds from its line up to the next one listed.
-    pub lines: &'static [(u32, Location)],
+    /// The source files that `lines` refers to.
+    pub files: &'static [&'static str],
+    /// For [`Kernel::source_of`]: a PTX line, a position in `files` and a line there, each a
+    /// little-endian `u32`, in order of PTX line. rustc reads one literal far faster than a table.
+    pub lines: &'static [u8],
 }
 
 impl Kernel {
     /// The Rust source of the memory access or inline PTX on a line (from 1) of [`Kernel::ptx`].
     pub fn source_of(&self, ptx_line: u32) -> Option<Location> {
-        let after = self.lines.partition_point(|&(line, _)| line <= ptx_line);
-        after.checked_sub(1).map(|index| self.lines[index].1)
+        let entries = self.lines.as_chunks::<4>().0.as_chunks::<3>().0;
+        let after = entries.partition_point(|entry| u32::from_le_bytes(entry[0]) <= ptx_line);
+        let [_, file, line] = entries[after.checked_sub(1)?].map(u32::from_le_bytes);
+        Some(Location {
+            file: self.files.get(file as usize)?,
+            line,
+        })
     }
 }
 

@@ -49,5 +49,6 @@ pub const BROKEN: Kernel = Kernel {
     checks: &[],
     log_words: 0,
     prints: &[],
+    files: &[],
     lines: &[],
 };

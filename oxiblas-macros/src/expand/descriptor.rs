@@ -1,6 +1,6 @@
 //! A compiled variant as an `oxiblas::kernel::Kernel`.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
 use crate::lower::Lowered;
@@ -8,6 +8,29 @@ use crate::{limits, ptx};
 
 fn position(span: Span) -> (String, u32) {
     (span.file(), span.start().line as u32)
+}
+
+/// The `files` and `lines` of a kernel.
+fn line_table(sources: Vec<(u32, Span)>) -> (Vec<String>, Literal) {
+    let (mut files, mut bytes, mut last) = (Vec::new(), Vec::new(), None);
+    for (ptx_line, span) in sources {
+        let (name, line) = position(span);
+        let file = files
+            .iter()
+            .position(|known| *known == name)
+            .unwrap_or_else(|| {
+                files.push(name);
+                files.len() - 1
+            });
+        if last.replace((file, line)) != Some((file, line)) {
+            bytes.extend_from_slice(
+                [ptx_line, file as u32, line]
+                    .map(u32::to_le_bytes)
+                    .as_flattened(),
+            );
+        }
+    }
+    (files, Literal::byte_string(&bytes))
 }
 
 /// The expression; the items of `oxiblas::kernel` must be in scope.
@@ -34,14 +57,7 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
         let (kind, (file, line)) = (format_ident!("{}", format!("{kind:?}")), position(span));
         quote!(Check { kind: CheckKind::#kind, location: Location { file: #file, line: #line } })
     });
-    let mut lines: Vec<_> = sources
-        .into_iter()
-        .map(|(ptx_line, span)| (ptx_line, position(span)))
-        .collect();
-    lines.dedup_by(|later, earlier| later.1 == earlier.1);
-    let lines = lines
-        .iter()
-        .map(|(ptx_line, (file, line))| quote!((#ptx_line, Location { file: #file, line: #line })));
+    let (files, lines) = line_table(sources);
     quote! {
         Kernel {
             name: #name,
@@ -56,7 +72,8 @@ pub fn describe(name: &str, kernel: &Lowered) -> TokenStream {
             checks: &[#(#checks),*],
             prints: &[#(#prints),*],
             log_words: #log_words,
-            lines: &[#(#lines),*],
+            files: &[#(#files),*],
+            lines: #lines,
         }
     }
 }
