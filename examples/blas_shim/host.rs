@@ -84,9 +84,10 @@ impl<T: Real> HostArray<T> {
             return Ok(Matrix::zeros(device, rows, cols, Layout::ColMajor)?);
         }
         let mut packed = vec![Complex::default(); rows * cols];
-        // SAFETY: the promise with which it was made.
-        self.entries()
-            .for_each(|(at, entry)| packed[at] = unsafe { entry.read() });
+        for (at, entry) in self.entries() {
+            // SAFETY: the promise with which it was made.
+            packed[at] = unsafe { entry.read() };
+        }
         Ok(Matrix::from_slice(
             device,
             &packed,
@@ -98,9 +99,10 @@ impl<T: Real> HostArray<T> {
 
     pub fn store(&self, result: &Matrix<Complex<T>>) -> Result {
         let packed = result.to_vec()?;
-        // SAFETY: the promise with which it was made.
-        self.entries()
-            .for_each(|(at, entry)| unsafe { entry.write(packed[at]) });
+        for (at, entry) in self.entries() {
+            // SAFETY: the promise with which it was made.
+            unsafe { entry.write(packed[at]) };
+        }
         Ok(())
     }
 }
