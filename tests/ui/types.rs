@@ -66,3 +66,8 @@ fn one_variant_fails<T>(y: &mut [T]) {
 fn bound_not_met<T: Real>(n: u32) {}
 
 fn main() {}
+
+#[gpu_kernel]
+fn printing_a_view(a: oxiblas::MatrixRef<f32>) {
+    println!("{a:?}");
+}
