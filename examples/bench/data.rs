@@ -10,8 +10,6 @@ use rayon::prelude::*;
 
 use crate::case::Options;
 
-/// The elements that one generator fills, so that the data does not depend on the host's cores.
-const CHUNK: usize = 1 << 16;
 /// A prime, so that no usual stride meets the same element again.
 const PERIOD: usize = 262_139;
 /// The multiplications that a sample's references may take.
@@ -89,13 +87,9 @@ pub fn fill<T: Send>(
     seed: u64,
     nearest: impl Fn(Complex64) -> T + Sync,
 ) {
-    let chunks = elements.par_chunks_mut(CHUNK).enumerate();
-    chunks.for_each(|(index, chunk)| {
-        let mut random = Random::new((seed << 32) + index as u64);
-        chunk.fill_with(|| match options.spread {
-            Some(spread) => nearest(random.spread(spread)),
-            None => nearest(random.normal()),
-        });
+    Random::fill(seed, elements, |random| match options.spread {
+        Some(spread) => nearest(random.spread(spread)),
+        None => nearest(random.normal()),
     });
 }
 

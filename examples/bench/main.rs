@@ -58,13 +58,16 @@ struct Arguments {
     #[arg(long, value_name = "ENTRIES", default_value_t = 1 << 26, value_parser = clap::value_parser!(u32).range(1..))]
     largest: u32,
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
-    /// [:native|modular][:portable][:explain][:tile=large|small][:engine=fma|mma|hopper],
+    /// [:native|modular][:portable][:explain][:tile=large|small|tiny][:engine=fma|mma|hopper]
+    /// [:packed][:parts=P],
     /// or `launch` for the host's time a call.
     /// cgemv:n:MxN, cher:l:N and cherk:ln:NxK take the options up to :spread.
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
     /// zbellmm:random32768x1024:b16:n16:col, with [:alone][:conj][:blocks=col].
     /// Vector operations are like caxpy:N or zdotc:NxK, with [:row][:mixed][:each][:alone].
+    /// Users' kernels are mimo:N, beamformer:SIDExFRAMES, block_solver:SIDE, elementwise:N, and
+    /// epilogue: before cgemm:MxNxK, zgemm:MxNxK, hplanar:MxNxK or cbsrmm:MATRIX:bB:nN.
     #[arg(value_name = "CASE", required_unless_present_any = ["file", "sweep"])]
     cases: Vec<String>,
     /// Leave out the first cases, which an earlier process has run.
