@@ -29,10 +29,8 @@ fn main() -> Result<()> {
         .context("cuFFT needs a GPU")?
         .new_stream()?;
     // SAFETY: this loads only NVIDIA's library.
-    ensure!(
-        unsafe { is_culib_present() },
-        "cuFFT is not on the library path"
-    );
+    let is_present = unsafe { is_culib_present() };
+    ensure!(is_present, "cuFFT is not on the library path");
     let plan = CudaFft::plan_1d(LEN as i32, cufftType::CUFFT_C2C, 1, stream.clone())?;
     let transform = |from: &mut Buffer<Complex32>, direction| -> Result<_> {
         let mut to = Buffer::<Complex32>::zeros(&device, LEN)?;

@@ -42,10 +42,8 @@ fn main() -> Result<()> {
     // A rank without a GPU would leave the others waiting.
     Device::cuda(usize::from(ranks) - 1)?;
     // SAFETY: this loads only NVIDIA's library.
-    ensure!(
-        unsafe { is_culib_present() },
-        "NCCL is not on the library path"
-    );
+    let is_present = unsafe { is_culib_present() };
+    ensure!(is_present, "NCCL is not on the library path");
     let failed = |error| anyhow!("NCCL failed: {error:?}");
     let id = match <[u8; 128]>::try_from(id) {
         Ok(given) => Id::uninit(given.map(|byte| byte as c_char)),

@@ -8,6 +8,8 @@ use crate::exact::{error, exact};
 use crate::kernel::Function::{self, *};
 use crate::kernel::run;
 
+type Expected<'a, T> = dyn Fn(T, T) -> [T; 2] + 'a;
+
 const INF: f64 = f64::INFINITY;
 const NAN: f64 = f64::NAN;
 
@@ -38,7 +40,7 @@ fn real_functions_agree_with_the_host<T: Real>() -> Result<()> {
     let extreme = [T::max_value(), T::min_positive_value() * T::epsilon()];
     let values = || ordinary.into_iter().chain(extreme).flat_map(|x| [x, -x]);
     let zero = T::zero();
-    let host: [(_, &dyn Fn(T, T) -> [T; 2]); _] = [
+    let host: [(_, &Expected<T>); _] = [
         (SinCos, &|x, _| [x.sin(), x.cos()]),
         (Exp, &|x, _| [x.exp(), zero]),
         (Ln, &|x, _| [x.ln(), zero]),
