@@ -1,5 +1,5 @@
-//! `beamformer:SIDExFRAMES`. cuBLAS's fastest is one real product of stacked planes, with an
-//! output in `f16`, which a second kernel then reads at the speed of memory.
+//! `beamformer:SIDExFRAMES`. cuBLAS is bound by its output, so it writes the least that it can:
+//! `f16`, from one real product of stacked planes. A second kernel then reads that.
 
 #[path = "../../beamformer/beams.rs"]
 mod beams;
