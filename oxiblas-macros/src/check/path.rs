@@ -5,6 +5,7 @@ use syn::{PathArguments, PathSegment, Result};
 
 use super::{Checker, Env};
 use crate::diagnostic::{bail, did_you_mean};
+use crate::expand::crate_name;
 use crate::lower;
 use crate::program::{AdtKind, DefId, DefKind, Item, ModuleId};
 use crate::scalar::Scalar;
@@ -65,7 +66,7 @@ impl<'a> Checker<'_, 'a> {
                     if let Some(named) = self.first_segment(first, &name, env)? {
                         break named;
                     }
-                    on_host |= HOST_PREFIXES.contains(&&*name);
+                    on_host = on_host || HOST_PREFIXES.contains(&&*name) || name == crate_name();
                     if !on_host || segments.peek().is_none() {
                         return Err(self.unknown_name(first, &name, env));
                     }

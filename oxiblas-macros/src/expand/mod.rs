@@ -32,13 +32,17 @@ pub enum Kind {
     Epilogue,
 }
 
-/// The path of the `oxiblas` crate, under whatever name the user's manifest gives it.
-pub fn oxiblas() -> TokenStream {
-    let name = match proc_macro_crate::crate_name("oxiblas") {
+/// Whatever name the user's manifest gives the `oxiblas` crate.
+pub fn crate_name() -> String {
+    match proc_macro_crate::crate_name("oxiblas") {
         Ok(FoundCrate::Name(name)) => name,
         Ok(FoundCrate::Itself) | Err(_) => "oxiblas".into(),
-    };
-    let name = Ident::new(&name, Span::call_site());
+    }
+}
+
+/// The path of that crate.
+pub fn oxiblas() -> TokenStream {
+    let name = Ident::new(&crate_name(), Span::call_site());
     quote!(::#name)
 }
 
