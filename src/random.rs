@@ -6,6 +6,12 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
+/// The cases that a seeded test runs: `OXIBLAS_SAMPLES`, or else its `default`.
+pub fn samples(default: usize) -> usize {
+    let count = |text: String| text.parse().expect("OXIBLAS_SAMPLES is a count");
+    std::env::var("OXIBLAS_SAMPLES").map_or(default, count)
+}
+
 /// A source of random numbers that depend only on the seed.
 pub struct Random(Xoshiro256PlusPlus);
 

@@ -2,6 +2,7 @@
 
 use oxiblas::{Complex, Complex64, Layout, Op, Result};
 use oxiblas_suite::operand::{Batching, Placement};
+use oxiblas_suite::random::samples;
 use oxiblas_suite::values::GUARDED;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -33,10 +34,11 @@ pub fn scalar() -> impl Strategy<Value = Complex64> {
     ]
 }
 
-/// Runs `check` on the same `count` of `cases` every time, and panics with a small one that fails.
+/// Runs `check` on the same `count` of `cases` every time, or on `OXIBLAS_SAMPLES` of them, and
+/// panics with a small one that fails.
 pub fn check_seeded<S: Strategy>(count: u32, cases: S, check: impl Fn(S::Value) -> Result<()>) {
     let mut runner = TestRunner::new(Config {
-        cases: count,
+        cases: samples(count as usize) as u32,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 200,
