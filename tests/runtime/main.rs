@@ -8,6 +8,7 @@ mod launches;
 mod memory;
 mod streams;
 mod tensor_maps;
+mod threads;
 mod views;
 mod workspace;
 

@@ -62,26 +62,6 @@ fn updates_that_alternate_between_streams_all_count() -> Result<()> {
 }
 
 #[test]
-fn threads_share_a_device_and_an_input() -> Result<()> {
-    let device = Device::auto()?;
-    let x = Buffer::from_slice(&device, &[1, 2, 3])?;
-    let work = || -> Result<Vec<u32>> {
-        let own = device.new_stream()?;
-        let mut sum = Buffer::zeros(&own, 3)?;
-        for stream in [&own, device.as_stream()].iter().cycle().take(50) {
-            accumulate::launch(stream, Grid::blocks(1), &x, &mut sum)?;
-        }
-        sum.to_vec()
-    };
-    std::thread::scope(|scope| {
-        for thread in [(); 8].map(|()| scope.spawn(work)) {
-            assert_eq!(thread.join().expect("the thread ends")?, [50, 100, 150]);
-        }
-        Ok(())
-    })
-}
-
-#[test]
 fn events_are_ordered_across_streams() -> Result<()> {
     let device = Device::auto()?;
     let (first, second) = (device.new_stream()?, device.new_stream()?);

@@ -39,6 +39,15 @@ pub(crate) trait Backend: Send + Sync {
     /// All memory that the command touches stays allocated until it is done.
     unsafe fn run(&self, command: &Command<'_>) -> Result<()>;
 
+    /// Starts commands in order. The simulator lets no other thread's come between them.
+    ///
+    /// # Safety
+    /// As for [`Backend::run`], for each.
+    unsafe fn run_all(&self, commands: &[Command<'_>]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        (commands.iter()).try_for_each(|command| unsafe { self.run(command) })
+    }
+
     /// Starts a copy to the device.
     ///
     /// # Safety

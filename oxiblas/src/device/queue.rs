@@ -9,7 +9,7 @@ use oxiblas_core::kernel::{FaultRecord, Kernel};
 use super::backend::{Backend, Command, Contents, Timing};
 use super::modules::key_of;
 use super::{lock, printing, scratch};
-use crate::memory::block::{Access, Use};
+use crate::memory::block::Use;
 use crate::memory::claims::Claims;
 use crate::{Error, Result};
 
@@ -67,7 +67,10 @@ impl Queue {
         if std::ptr::eq(self, other) {
             return Ok(());
         }
-        self.backend.wait(&other.backend.mark(Timing::Off)?)
+        let marker = other.backend.mark(Timing::Off);
+        // Memory is freed on the strength of this, so without an event the host waits instead.
+        (marker.and_then(|marker| self.backend.wait(&marker)))
+            .or_else(|_| other.backend.synchronize())
     }
 
     /// Calls `start`, whose work then comes after all that conflicts with `uses`, and before the
@@ -81,10 +84,10 @@ impl Queue {
             used.block.order(self, used.access)?;
         }
         let started = start(&*self.backend);
-        // A graph writes without a borrow, so another thread's replay may have struck this queue
-        // off a block's users before the work was in it. Otherwise this changes nothing.
+        // Another thread may have used a block meanwhile, through a graph or another of its slices,
+        // and followed this queue before the work was in it. Otherwise this changes nothing.
         for used in uses {
-            used.block.order(self, Access::Read)?;
+            used.block.order(self, used.access)?;
         }
         started
     }

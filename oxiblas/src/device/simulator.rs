@@ -54,6 +54,8 @@ struct Machine {
 
 pub(super) struct Stream {
     machine: Arc<Machine>,
+    /// Held during each piece of work, so that threads which share the stream take turns.
+    turn: Mutex<()>,
     /// The first fault since the last report, held back as a GPU's would be.
     fault: Mutex<Option<Box<SimulatorFault>>>,
 }
@@ -70,8 +72,11 @@ impl Stream {
     }
 
     fn new(machine: Arc<Machine>) -> Self {
-        let fault = Mutex::default();
-        Self { machine, fault }
+        Self {
+            machine,
+            turn: Mutex::default(),
+            fault: Mutex::default(),
+        }
     }
 
     /// The allocation that holds an address, and the offset in it.
@@ -165,20 +170,30 @@ impl Backend for Stream {
     }
 
     unsafe fn run(&self, command: &Command<'_>) -> Result<()> {
-        match *command {
-            Command::Launch(ref launch) => self.launch(launch)?,
-            Command::Zero { address, bytes } => self.overwrite(address, bytes, None),
-            Command::Copy { from, to, bytes } => self.overwrite(to, bytes, Some(from)),
+        // SAFETY: the caller's promise.
+        unsafe { self.run_all(std::slice::from_ref(command)) }
+    }
+
+    unsafe fn run_all(&self, commands: &[Command<'_>]) -> Result<()> {
+        let _turn = lock(&self.turn);
+        for command in commands {
+            match *command {
+                Command::Launch(ref launch) => self.launch(launch)?,
+                Command::Zero { address, bytes } => self.overwrite(address, bytes, None),
+                Command::Copy { from, to, bytes } => self.overwrite(to, bytes, Some(from)),
+            }
         }
         Ok(())
     }
 
     unsafe fn upload(&self, from: &[u8], to: u64) -> Result<()> {
+        let _turn = lock(&self.turn);
         self.write(to, from);
         Ok(())
     }
 
     unsafe fn download(&self, from: u64, to: &mut [u8]) -> Result<()> {
+        let _turn = lock(&self.turn);
         self.read(from, to);
         Ok(())
     }
