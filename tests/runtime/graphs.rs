@@ -105,3 +105,39 @@ fn a_failed_capture_leaves_the_stream_as_it_was() -> Result<()> {
     assert_eq!(x.to_vec()?, [1]);
     Ok(())
 }
+
+#[test]
+fn an_empty_buffer_does_not_stand_in_for_another_at_its_address() -> Result<()> {
+    let device = Device::auto()?;
+    let x = Buffer::from_slice(&device, &[7; 100])?;
+    // SAFETY: it has no elements.
+    let empty = unsafe { Buffer::from_raw(&device, x.as_slice().address(), 0) }?;
+    let (mut nothing, mut sum) = (Buffer::zeros(&device, 0)?, Buffer::zeros(&device, 100)?);
+    let graph = device.as_stream().capture(|stream| {
+        accumulate::launch(stream, Grid::blocks(1), &empty, &mut nothing)?;
+        accumulate::launch(stream, Grid::covering(100), &x, &mut sum)
+    })?;
+    drop(x);
+    let _successor = Buffer::from_slice(&device, &[9u32; 100])?;
+    graph.launch()?;
+    assert_eq!(sum.to_vec()?, [7; 100]);
+    Ok(())
+}
+
+#[test]
+fn a_panic_in_a_capture_leaves_the_stream_as_it_was() -> Result<()> {
+    let device = Device::auto()?;
+    let mut x = Buffer::from_slice(&device, &[1u32])?;
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        device.as_stream().capture(|stream| {
+            let _lent = stream.workspace::<u32>(8)?;
+            stream.fill_zeros(&mut x)?;
+            panic!("part-way through");
+        })
+    }));
+    assert!(outcome.is_err());
+    assert_eq!(x.to_vec()?, [1]);
+    device.as_stream().fill_zeros(&mut x)?;
+    assert_eq!(x.to_vec()?, [0]);
+    Ok(())
+}

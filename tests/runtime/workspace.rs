@@ -76,3 +76,18 @@ fn what_a_graph_writes_is_never_lent_again() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn a_graph_does_not_reuse_what_another_graph_writes() -> Result<()> {
+    let device = Device::auto()?;
+    let other = device.new_stream()?;
+    let graph = device.as_stream().capture(|stream| {
+        let mut shared = stream.workspace::<u32>(8)?;
+        let address = shared.as_slice().address();
+        let _holder = other.capture(|other| other.fill_zeros(shared.as_slice_mut()))?;
+        drop(shared);
+        assert_ne!(stream.workspace::<u32>(8)?.as_slice().address(), address);
+        Ok(())
+    });
+    graph.map(drop)
+}

@@ -16,7 +16,7 @@ use super::queue::Queue;
 use super::workspace::Pool;
 use super::{Stream, cuda, lock};
 use crate::Result;
-use crate::memory::block::Use;
+use crate::memory::block::{Block, Use, identity};
 
 /// Collects the work sent to a capturing stream.
 pub(super) struct Recorder {
@@ -28,8 +28,8 @@ pub(super) struct Recorder {
 #[derive(Default)]
 struct Recording {
     commands: Vec<Command<'static>>,
-    /// The strongest use of each block, by its address.
-    uses: BTreeMap<u64, Use>,
+    /// The strongest use of each block, by its [`identity`].
+    uses: BTreeMap<usize, Use>,
 }
 
 impl Recorder {
@@ -37,10 +37,15 @@ impl Recorder {
         let mut recording = lock(&self.recording);
         recording.commands.push(command.into_owned());
         for used in uses {
-            let entry = recording.uses.entry(used.block.address());
+            let entry = recording.uses.entry(identity(&used.block));
             let merged = entry.or_insert_with(|| used.clone());
             merged.access = merged.access.max(used.access);
         }
+    }
+
+    /// Whether recorded work uses `block`, in which case this has one reference to it.
+    pub fn holds(&self, block: &Arc<Block>) -> bool {
+        lock(&self.recording).uses.contains_key(&identity(block))
     }
 }
 
@@ -115,7 +120,7 @@ impl Graph {
         let start = |backend: &dyn Backend| unsafe {
             match self.executable.as_ref().zip(backend.as_cuda()) {
                 Some((executable, stream)) => lock(executable).launch(stream),
-                None => self.commands.iter().try_for_each(|c| backend.run(c)),
+                None => backend.run_all(&self.commands),
             }
         };
         self.queue.ordered(&self.uses, start)?;

@@ -148,7 +148,9 @@ impl<T: Pod> Drop for Workspace<'_, T> {
         let block = self.buffer.block();
         // A graph that holds the block could overwrite it under its next borrower, unless that
         // borrower is a later part of the same graph.
-        let reusable = self.stream.recorder.is_some() || Arc::strong_count(block) == 1;
+        let recorder = self.stream.recorder.as_ref();
+        let is_recorded = recorder.is_some_and(|recorder| recorder.holds(block));
+        let reusable = Arc::strong_count(block) == 1 + usize::from(is_recorded);
         let pool = self.stream.pool();
         pool.release(block.bytes(), reusable.then(|| block.clone()));
     }

@@ -40,6 +40,11 @@ pub(crate) struct Block {
     loan: Option<Loan>,
 }
 
+/// Tells blocks apart. Device addresses do not, since foreign memory may start where another does.
+pub(crate) fn identity(block: &Arc<Block>) -> usize {
+    Arc::as_ptr(block).addr()
+}
+
 struct Loan {
     owner: Arc<Queue>,
     access: Access,
@@ -183,7 +188,7 @@ impl Block {
         else {
             return;
         };
-        // This fails only in a dead context, where nothing runs.
+        // This fails only in a dead context, where nothing runs, or under cudarc's own capture.
         let _ = lock(&self.users).hand_to(&loan.owner);
         self.unclaim(&loan.owner, loan.access);
     }
@@ -203,8 +208,8 @@ impl Block {
 
     /// Makes this a table, whose uses are from now on uses of `blocks` too.
     pub fn point_into(&self, mut blocks: Vec<Arc<Block>>) {
-        blocks.sort_unstable_by_key(|block| block.address);
-        blocks.dedup_by_key(|block| block.address);
+        blocks.sort_unstable_by_key(identity);
+        blocks.dedup_by_key(|block| identity(block));
         let ordered = Mutex::default();
         self.members.get_or_init(|| Members { blocks, ordered });
     }

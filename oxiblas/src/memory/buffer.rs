@@ -50,6 +50,18 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
+    /// The same elements in memory that nothing else can write: a copy, if a graph holds this.
+    ///
+    /// Owning a buffer is not enough for contents that unchecked kernels trust.
+    pub(crate) fn into_unshared(self) -> Result<Self> {
+        if Arc::strong_count(self.block()) == 1 {
+            return Ok(self);
+        }
+        let mut copy = Self::zeros(self.device(), self.len())?;
+        self.device().as_stream().copy(&self, &mut copy)?;
+        Ok(copy)
+    }
+
     pub(crate) fn block(&self) -> &Arc<Block> {
         &self.storage.block
     }
