@@ -1,7 +1,8 @@
 //! Borrowing and lending, with enough work in flight that a missing order would show.
 
 use anyhow::Result;
-use cudarc::driver::{CudaContext, DevicePtr};
+use cudarc::driver::sys::{CUresult, CUstreamCaptureMode};
+use cudarc::driver::{CudaContext, DevicePtr, DevicePtrMut, DriverError, result};
 use oxiblas::interop::InteropError;
 use oxiblas::vector::Vectors;
 use oxiblas::{
@@ -167,5 +168,60 @@ fn raw_memory_works_in_a_graph_and_is_handed_back() -> Result<()> {
     drop((x, graph));
     assert!(theirs.clone_dtoh(&memory)?.iter().all(|&z| z == [0.0, 1.0]));
     assert_eq!(raw()?.len(), LEN);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_error_that_cudarc_has_put_aside_stays_its_own() -> Result<()> {
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    let device = Device::from_cudarc(&theirs)?;
+    let ours = device.new_stream()?;
+    let x = Buffer::from_slice(&ours, &vec![7u32; LEN])?;
+    let mut copy = theirs.alloc_zeros::<u32>(LEN)?;
+    let put_aside = Err(DriverError(CUresult::CUDA_ERROR_INVALID_VALUE));
+    device.borrowing(|scope| {
+        let mut to = scope.slice_mut(&mut copy)?;
+        (0..TURNS).try_for_each(|_| ours.fill_zeros(&mut to))?;
+        ours.copy(&x, to)?;
+        theirs.context().record_err(put_aside);
+        Ok(())
+    })?;
+    assert_eq!(theirs.context().check_err(), put_aside);
+    assert!(theirs.clone_dtoh(&copy)?.iter().all(|&value| value == 7));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_stream_that_cudarc_is_capturing_is_refused() -> Result<()> {
+    let theirs = CudaContext::new(0)?.new_stream()?;
+    let device = Device::from_cudarc(&theirs)?;
+    let mut x = Buffer::from_slice(&device, &[1u32])?;
+    theirs.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
+    let refusal = device.as_stream().fill_zeros(&mut x);
+    // SAFETY: the stream is live and capturing, and nothing else has the graph.
+    unsafe { result::graph::destroy(result::stream::end_capture(theirs.cu_stream())?) }?;
+    assert!(refusal.is_err_and(|error| error.to_string().contains("capturing")));
+    assert_eq!(x.to_vec()?, [1]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_lent_half_keeps_its_order_when_the_other_is_written_meanwhile() -> Result<()> {
+    let device = Device::cuda(0)?;
+    let theirs = device.cudarc_context().expect("it is a GPU").new_stream()?;
+    let mut x = Buffer::from_slice(&device, &vec![1u8; 2 * LEN])?;
+    let (front, back) = x.as_slice_mut().split_at(LEN)?;
+    let mut lent = front.lend(&theirs)?;
+    let (address, guard) = lent.device_ptr_mut(&theirs);
+    // Another thread could do this between the two steps of any of cudarc's calls.
+    device.as_stream().fill_zeros(back)?;
+    // SAFETY: these are the bytes that are lent.
+    unsafe { result::memset_d8_async(address, 0, LEN, theirs.cu_stream()) }?;
+    drop(guard);
+    drop(lent);
+    assert!(x.to_vec()?.iter().all(|&byte| byte == 0));
     Ok(())
 }

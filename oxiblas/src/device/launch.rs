@@ -118,15 +118,19 @@ impl<'a> Launch<'a> {
     /// Checks the arguments against [`Kernel::params`], and starts the kernel.
     ///
     /// # Safety
-    /// The arguments have the types of the kernel's signature, and the kernel keeps within their
-    /// memory: because it is a safe kernel, or because the caller meets its conditions.
+    /// The [`Kernel`] is true of its PTX, as those of `#[gpu_kernel]` are. The arguments have the types
+    /// of its signature. It keeps within their memory, and writes only to that of mutable ones: because
+    /// it is a safe kernel, or because the caller meets its conditions.
     #[inline]
     pub unsafe fn submit(mut self, grid: Grid) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.start(grid) }
     }
 
-    /// [`Launch::submit`] without moving the parameters. It is called once.
+    /// [`Launch::submit`] without moving the parameters.
+    ///
+    /// # Safety
+    /// As for that, and it is called once.
     pub(crate) unsafe fn start(&mut self, grid: Grid) -> Result<()> {
         self.check()?;
         let Self { kernel, stream, .. } = *self;

@@ -145,7 +145,7 @@ impl<T: Pod> Buffer<T> {
     ///
     /// # Safety
     /// The memory is of the stream's context. Until `stream` has passed the point of that drop, it
-    /// stays allocated, and others use it only as [`SliceMut::lend`] would let them.
+    /// stays allocated, and others use it only through [`Slice::lend`] and [`SliceMut::lend`].
     pub unsafe fn from_raw(stream: &impl AsStream, address: u64, len: usize) -> Result<Self> {
         let (stream, bytes) = (stream.as_stream(), bytes_of::<T>(len)?);
         check_elements::<T>(address, bytes)?;

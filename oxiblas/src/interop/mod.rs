@@ -39,6 +39,9 @@ pub enum InteropError {
     /// It is another stream in each thread, so work cannot be ordered on it.
     #[error("CUDA's per-thread stream cannot be shared: use an ordinary one")]
     PerThreadStream,
+    /// A graph that oxiblas did not make would keep none of its memory alive.
+    #[error("cudarc is capturing the stream: record this work with `Stream::capture`")]
+    Capturing,
     /// Only memory that is borrowed for reading may be borrowed twice.
     #[error(
         "{bytes} bytes at {address:#x} overlap memory at {other:#x} that this device already uses"

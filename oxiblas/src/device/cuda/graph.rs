@@ -31,10 +31,8 @@ impl Graph {
         // SAFETY: the stream is live. The relaxed mode puts no limits on other threads.
         unsafe { sys::cuStreamBeginCapture_v2(on, CU_STREAM_CAPTURE_MODE_RELAXED) }
             .or_fail("begin a capture")?;
-        let captured = commands.iter().try_for_each(|command| {
-            // SAFETY: a capturing stream runs nothing.
-            unsafe { private.run(command) }
-        });
+        // SAFETY: a capturing stream runs nothing.
+        let captured = unsafe { private.run_all(commands) };
         // SAFETY: the stream is live. The capture must end even if a command failed.
         let template = unsafe { result::stream::end_capture(on) }.or_fail("end a capture");
         drop(capturing);

@@ -22,7 +22,7 @@ unsafe impl Sync for HostMemory {}
 impl HostMemory {
     /// `len` zeros, which must be at least one.
     pub fn zeros(stream: &Stream, len: usize) -> Result<Self> {
-        stream.bind()?;
+        stream.gpu.bind()?;
         // SAFETY: the memory is initialised below, before anything reads it.
         let start = allocated(unsafe { result::malloc_host(len, 0) }, len)?.cast::<u8>();
         // SAFETY: the allocation is `len` bytes long.

@@ -64,6 +64,19 @@ fn allocated<T>(outcome: Result<T, DriverError>, bytes: usize) -> Result<T> {
     }
 }
 
+/// Makes a context current, as each thread must before it calls the driver.
+///
+/// cudarc's `bind_to_thread` also fails, once, with any error that it has put aside. That would skip
+/// the wait or the ordering that keeps memory alive.
+fn bind(context: &CudaContext) -> Result<()> {
+    let action = "bind its context";
+    if result::ctx::get_current().or_fail(action)? == Some(context.cu_ctx()) {
+        return Ok(());
+    }
+    // SAFETY: the context is live.
+    unsafe { result::ctx::set_current(context.cu_ctx()) }.or_fail(action)
+}
+
 /// A card's context, and the modules loaded into it.
 struct Gpu {
     context: Arc<CudaContext>,
@@ -73,9 +86,8 @@ struct Gpu {
 }
 
 impl Gpu {
-    /// Makes the context current, as each thread must before it calls the driver.
     fn bind(&self) -> Result<()> {
-        self.context.bind_to_thread().or_fail("bind its context")
+        bind(&self.context)
     }
 
     fn synchronize(&self) -> Result<()> {

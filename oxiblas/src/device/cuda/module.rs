@@ -8,7 +8,7 @@ use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*};
 use cudarc::driver::{CudaContext, result};
 use oxiblas_core::kernel::Kernel;
 
-use super::{OrFail, describe};
+use super::{OrFail, bind, describe};
 use crate::{Error, Result};
 
 const LOG_BYTES: usize = 16 << 10;
@@ -91,7 +91,7 @@ impl Module {
 
 impl Drop for Module {
     fn drop(&mut self) {
-        if self.context.bind_to_thread().is_ok() {
+        if bind(&self.context).is_ok() {
             // SAFETY: a module is dropped unused, or after its device has been synchronised.
             let _ = unsafe { sys::cuModuleUnload(self.handle) };
         }

@@ -5,6 +5,7 @@ use std::ptr;
 use std::sync::Arc;
 
 use cudarc::driver::result::{self, stream::StreamKind};
+use cudarc::driver::sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
 use cudarc::driver::{CudaContext, CudaStream, sys};
 use oxiblas_core::kernel::Kernel;
 use oxiblas_sim::TiledTensor;
@@ -75,8 +76,17 @@ impl Stream {
     }
 
     /// The handle, with its context made current on this thread.
+    ///
+    /// A stream that cudarc is capturing is refused, since that graph would keep no memory alive.
     pub fn bind(&self) -> Result<sys::CUstream> {
         self.gpu.bind()?;
+        if self.owner.is_some() {
+            // SAFETY: the owner keeps the stream live.
+            let status = unsafe { result::stream::is_capturing(self.handle) };
+            if status.or_fail("query a stream")? != CU_STREAM_CAPTURE_STATUS_NONE {
+                return Err(InteropError::Capturing.into());
+            }
+        }
         Ok(self.handle)
     }
 
@@ -201,12 +211,12 @@ impl Backend for Stream {
     }
 
     fn load(&self, kernel: &'static Kernel) -> Result<()> {
-        self.bind()?;
+        self.gpu.bind()?;
         self.module(kernel).map(drop)
     }
 
     fn encode_tensor(&self, tensor: &TiledTensor) -> Result<EncodedTensor> {
-        self.bind()?;
+        self.gpu.bind()?;
         tensor_map::encode(tensor)
     }
 
@@ -262,7 +272,7 @@ impl Drop for Stream {
         if self.owner.is_none()
             && let Ok(handle) = self.bind()
         {
-            // SAFETY: the handle is live, and the driver finishes the stream's work first.
+            // SAFETY: the handle is live, and the driver keeps a stream until its work is done.
             let _ = unsafe { sys::cuStreamDestroy_v2(handle) };
         }
     }
