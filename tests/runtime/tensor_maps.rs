@@ -77,6 +77,19 @@ fn unsuitable_matrices_are_refused_with_the_reason() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn an_output_has_lines_of_whole_pieces() -> Result<()> {
+    let mut all = Matrix::<u16>::zeros(&Device::simulator(), 16, 3, Layout::ColMajor)?;
+    for (rows, is_accepted) in [(8, true), (9, false), (15, false), (16, true)] {
+        let part = all.view_mut().submatrix(..rows, ..)?;
+        assert!(TensorMap::accepts(&part.as_ref()));
+        assert_eq!(TensorMapMut::accepts(&part), is_accepted, "{rows} rows");
+        let map = TensorMapMut::new(part, [8, 8], Swizzle::None);
+        assert_eq!(map.is_ok(), is_accepted, "{rows} rows");
+    }
+    Ok(())
+}
+
 /// Copies the 2 KiB tile at `(0, line, 0)` of one map to the corner of another.
 static COPY_TILE: Kernel = Kernel {
     name: "copy_tile",

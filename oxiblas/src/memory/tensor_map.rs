@@ -70,6 +70,9 @@ pub enum TensorMapError {
     /// The leading dimension or the batch stride is misaligned or too large.
     #[error("the {stride} of a tensor map must be a multiple of 16 bytes below 2^40, not {bytes}")]
     Stride { stride: &'static str, bytes: u128 },
+    /// The card stores 16 bytes at a time, so it would write past the end of each line.
+    #[error("the lines of an output's tensor map must have a multiple of 16 bytes, not {bytes}")]
+    OutputLine { bytes: u64 },
     /// The tile is empty or too large.
     #[error("the tile of a tensor map has 1 to 256 elements each way, not {tile:?}")]
     Tile { tile: [u32; 2] },
@@ -157,14 +160,16 @@ impl<'a, T: Pod> TensorMap<'a, T> {
 pub struct TensorMapMut<'a, T: Pod>(TensorMap<'a, T>);
 
 impl<'a, T: Pod> TensorMapMut<'a, T> {
-    /// As [`TensorMap::new`].
+    /// As [`TensorMap::new`], for a matrix whose contiguous lines have a multiple of 16 bytes.
     pub fn new(matrix: MatrixMut<'a, T>, tile: [u32; 2], swizzle: Swizzle) -> Result<Self> {
-        TensorMap::of(matrix.view, tile, swizzle).map(Self)
+        let map = TensorMap::of(matrix.view, tile, swizzle)?;
+        check_output_lines::<T>(&matrix.view)?;
+        Ok(Self(map))
     }
 
     /// As [`TensorMap::accepts`].
     pub fn accepts(matrix: &MatrixMut<'_, T>) -> bool {
-        TensorMap::accepts(&matrix.as_ref())
+        TensorMap::accepts(&matrix.as_ref()) && check_output_lines::<T>(&matrix.view).is_ok()
     }
 
     /// As [`TensorMap::extents`].
@@ -220,6 +225,12 @@ fn extents_and_strides<T>(view: &View<'_>) -> Result<([u32; 3], [u64; 2]), Tenso
         checked("batch stride", batch_stride)?,
     ];
     Ok((extents.map(|extent| extent as u32), strides))
+}
+
+/// The view must have valid extents.
+fn check_output_lines<T>(view: &View<'_>) -> Result<(), TensorMapError> {
+    let bytes = (view.shape.lines().0 * size_of::<T>()) as u64;
+    (bytes.is_multiple_of(GRAIN).then_some(())).ok_or(TensorMapError::OutputLine { bytes })
 }
 
 fn check_tile(tile: [u32; 2], element_bytes: u32, swizzle: Swizzle) -> Result<(), TensorMapError> {

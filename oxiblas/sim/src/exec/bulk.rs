@@ -7,7 +7,7 @@ use super::warp::Context;
 use crate::check::{Ticket, Touch};
 use crate::error::{FaultKind, Space};
 use crate::program::{Address, BulkCopy, BulkDirection, BulkRegion};
-use crate::registers::{ALL_LANES, Mask, Reg, WARP, lanes};
+use crate::registers::{ALL_LANES, Mask, Reg, WARP, lanes, lanes_where};
 use crate::tensor_map::{PARAM_WINDOW, PIECE, TiledTensor, swizzled};
 
 const TILE_ALIGNMENT: u32 = 128;
@@ -235,12 +235,17 @@ impl Context<'_> {
         let thread = self.warp.index * WARP + lane;
         let ticket = Some(Ticket::stores(thread, self.warp.bulk_groups[lane]));
         for batch in &pieces.batches {
-            let issuer = Issuer { lane, ticket };
-            let source = self.request_pieces(Space::Shared, &batch.shared[..batch.len], issuer);
-            let payload = self.load_prefixes(source, &batch.sizes, Touch::AsyncRead)?;
-            let issuer = Issuer { lane, ticket: None };
-            let place = self.request_pieces(Space::Global, &batch.global[..batch.len], issuer);
-            self.store_prefixes(place, &batch.sizes, &payload)?;
+            // A card stores the whole of any piece that starts inside the tensor.
+            let mask = lanes_where(|piece| batch.sizes[piece] != 0);
+            let request = |space, addresses: &[u64], ticket| Request {
+                mask,
+                ..self.request_pieces(space, addresses, Issuer { lane, ticket })
+            };
+            let source = request(Space::Shared, &batch.shared, ticket);
+            let place = request(Space::Global, &batch.global, None);
+            let mut payload = Payload::default();
+            self.load(&source, Touch::AsyncRead, &mut payload)?;
+            self.store(&place, Touch::Write, &payload)?;
         }
         Ok(())
     }

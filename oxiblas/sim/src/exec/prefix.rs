@@ -1,4 +1,4 @@
-//! Accesses that use only the first bytes of some lanes' share, as copies do at a ragged edge.
+//! Loads that take only the first bytes of some lanes' share, as copies do at a ragged edge.
 
 use std::ops::Range;
 
@@ -51,22 +51,5 @@ impl Context<'_> {
             bytemuck::bytes_of_mut(&mut payload[lane])[place].copy_from_slice(part);
         }
         Ok(payload)
-    }
-
-    /// Stores each lane's first `sizes[lane]` bytes.
-    pub fn store_prefixes(
-        &mut self,
-        request: Request,
-        sizes: &[u32; WARP],
-        payload: &Payload,
-    ) -> Checked {
-        self.store(&whole_lanes(request, sizes), Touch::Write, payload)?;
-        for (fragment, lane, place) in fragments(&request, sizes) {
-            let mut part = Payload::default();
-            let bytes = &bytemuck::bytes_of(&payload[lane])[place];
-            bytemuck::bytes_of_mut(&mut part[lane])[..bytes.len()].copy_from_slice(bytes);
-            self.store(&fragment, Touch::Write, &part)?;
-        }
-        Ok(())
     }
 }

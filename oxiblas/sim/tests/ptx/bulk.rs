@@ -96,7 +96,7 @@ fn a_tile_is_loaded_swizzled_and_filled_with_zeros() {
 }
 
 #[test]
-fn a_tile_is_stored_only_inside_its_tensor() {
+fn a_tile_is_stored_in_the_whole_pieces_that_start_inside_its_tensor() {
     let (data, wait) = (nonzero_bytes(), await_phase("smem+4096", "0"));
     for (tensor, corner @ [x, y, z]) in cases().filter(|(_, corner)| corner[0] >= 0) {
         let sources = sources(&tensor, corner);
@@ -106,8 +106,8 @@ fn a_tile_is_stored_only_inside_its_tensor() {
             {STORE_TILE} [%map0, {{{x}, {y}, {z}}}], [smem]; {COMMIT} cp.async.bulk.wait_group.read 0;"
         );
         let mut expected = data.clone();
-        for (at, &byte) in sources.iter().zip(&data[IMAGE..]) {
-            at.inspect(|&at| expected[at] = byte);
+        for (at, piece) in sources.iter().step_by(16).zip(data[IMAGE..].chunks(16)) {
+            at.inspect(|&at| expected[at..][..16].copy_from_slice(piece));
         }
         let result = expecting(bytes, &body).maps(&[tensor]).run(&data);
         assert!(result == expected, "{tensor:?} at {corner:?}");
