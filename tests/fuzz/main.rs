@@ -7,18 +7,18 @@ mod sparse;
 mod views;
 
 use oxiblas::Error;
-use oxiblas_suite::random::Random;
+use oxiblas_suite::random::{Random, samples};
 
 /// Runs `case` on each seed, and requires that some are accepted and some are not.
-fn fuzz(default: u64, case: impl Fn(&mut Random) -> bool) {
-    let cases = std::env::var("OXIBLAS_SAMPLES").map_or(default, |n| n.parse().expect("a count"));
+fn fuzz(default: usize, case: impl Fn(&mut Random) -> bool) {
+    let cases = samples(default);
     let run = |&seed: &u64| {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             case(&mut Random::new(seed))
         }));
         outcome.unwrap_or_else(|_| panic!("seed {seed} panics"))
     };
-    let accepted = (0..cases).filter(run).count() as u64;
+    let accepted = (0..cases as u64).filter(run).count();
     assert!(
         cases / 50 < accepted && accepted < cases,
         "{accepted} of {cases} are accepted"

@@ -2,7 +2,7 @@
 
 use oxiblas::{
     Buffer, Complex32, Device, Layout, MatrixMut, MatrixRef, Result, Shape, Uplo, VectorMut,
-    VectorRef, gemm, gemv, her, vector,
+    VectorRef, gemm, gemv, her, herk, vector,
 };
 use oxiblas_suite::random::Random;
 
@@ -26,6 +26,23 @@ fn shape(random: &mut Random, rows: usize, cols: usize, batches: usize) -> Shape
         .batched(batches, stride)
 }
 
+/// A vector that is made of other views, which are not checked against memory again.
+fn line_of<'a>(
+    matrix: MatrixRef<'a, Complex32>,
+    random: &mut Random,
+) -> Result<VectorRef<'a, Complex32>> {
+    let line = match random.index(4) {
+        0 => matrix.diagonal(),
+        1 => matrix.row(size(random))?,
+        2 => matrix.transpose().columns()?,
+        _ => matrix.col(size(random))?.broadcast(size(random))?,
+    };
+    match random.index(2) {
+        0 => Ok(line),
+        _ => line.reverse().subvector(size(random)..),
+    }
+}
+
 fn call(device: &Device, random: &mut Random) -> Result<()> {
     let (input, mut output) = (
         Buffer::<Complex32>::zeros(device, LEN)?,
@@ -47,7 +64,7 @@ fn call(device: &Device, random: &mut Random) -> Result<()> {
     let matrix =
         |random: &mut Random, rows, cols| MatrixRef::new(input, shape(random, rows, cols, batches));
     let (i, uplo) = (Complex32::I, pick(random, &[Uplo::Lower, Uplo::Upper]));
-    match random.index(5) {
+    match random.index(8) {
         0 => gemm(
             i,
             matrix(random, k, m)?.adjoint(),
@@ -73,6 +90,22 @@ fn call(device: &Device, random: &mut Random) -> Result<()> {
             matrix(random, m, n)?,
             MatrixMut::new(output, shape(random, m, n, batches))?,
         ),
+        4 => herk(
+            uplo,
+            2.0,
+            matrix(random, k, n)?.adjoint(),
+            2.0,
+            MatrixMut::new(output, shape(random, n, n, batches))?,
+        ),
+        5 => {
+            let x = line_of(matrix(random, m, n)?, random)?;
+            let y = VectorMut::batched(output, x.len(), y_step, x.batches(), size(random))?;
+            vector::axpy(i, x, y.reverse())
+        }
+        6 => {
+            let x = line_of(matrix(random, m, n)?, random)?;
+            vector::dotc(x, x.reverse(), output.slice(..x.batches())?)
+        }
         _ => {
             let part =
                 matrix(random, m, n)?.submatrix(size(random)..=size(random), ..size(random))?;

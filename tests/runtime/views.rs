@@ -290,3 +290,13 @@ fn outputs_may_interleave_but_not_overlap() -> Result<()> {
     );
     Ok(())
 }
+
+#[test]
+fn an_empty_batch_may_have_the_largest_leading_dimension() -> Result<()> {
+    let memory = Buffer::<Complex32>::zeros(&Device::auto()?, 0)?;
+    let shape = Shape::new(2, 2, Layout::ColMajor).with_leading_dimension(isize::MAX as usize);
+    let diagonal = MatrixRef::new(&memory, shape.batched(0, 0))?.diagonal();
+    assert!(diagonal.increment() > 0);
+    assert_eq!(vector_entries(diagonal.reverse())?, []);
+    Ok(())
+}

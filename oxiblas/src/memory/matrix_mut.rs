@@ -6,7 +6,7 @@ use std::ops::RangeBounds;
 use bytemuck::Pod;
 
 use super::block::Access;
-use super::view::{Direction, View, matrix_getters};
+use super::view::{Direction, View, matrix_methods};
 use super::{MatrixRef, SliceMut, VectorMut};
 use crate::launch::{KernelArg, Launch};
 use crate::{Result, Shape};
@@ -28,12 +28,7 @@ impl<'a, T: Pod> MatrixMut<'a, T> {
         View::new(memory.into().0, shape, Access::Write).map(Self::of)
     }
 
-    pub(super) fn of(view: View<'a>) -> Self {
-        let element = PhantomData;
-        Self { view, element }
-    }
-
-    matrix_getters!();
+    matrix_methods!(VectorMut);
 
     /// The same matrices, to read.
     pub fn as_ref(&self) -> MatrixRef<'_, T> {
@@ -43,20 +38,6 @@ impl<'a, T: Pod> MatrixMut<'a, T> {
     /// The same matrices for a shorter time, so that this view can be used again afterwards.
     pub fn reborrow(&mut self) -> MatrixMut<'_, T> {
         MatrixMut::of(self.view)
-    }
-
-    /// Aᵀ.
-    pub fn transpose(self) -> Self {
-        Self::of(self.view.transpose())
-    }
-
-    /// These rows and columns of each matrix.
-    pub fn submatrix(
-        self,
-        rows: impl RangeBounds<usize>,
-        cols: impl RangeBounds<usize>,
-    ) -> Result<Self> {
-        self.view.submatrix::<T>(rows, cols).map(Self::of)
     }
 
     /// The columns before `col`, and the rest: one can be an input while the other is written.
@@ -69,27 +50,6 @@ impl<'a, T: Pod> MatrixMut<'a, T> {
     pub fn split_at_row(self, row: usize) -> Result<(Self, Self)> {
         let top = Self::of(self.view).submatrix(..row, ..)?;
         Ok((top, self.submatrix(row.., ..)?))
-    }
-
-    /// One column of each matrix.
-    pub fn col(self, col: usize) -> Result<VectorMut<'a, T>> {
-        let column = self.view.submatrix::<T>(.., col..=col)?;
-        Ok(VectorMut::of(column, Direction::Forward))
-    }
-
-    /// One row of each matrix.
-    pub fn row(self, row: usize) -> Result<VectorMut<'a, T>> {
-        self.submatrix(row..=row, ..)?.transpose().col(0)
-    }
-
-    /// The diagonal of each matrix.
-    pub fn diagonal(self) -> VectorMut<'a, T> {
-        VectorMut::of(self.view.diagonal(), Direction::Forward)
-    }
-
-    /// Every column, as a batch of vectors. Fails unless this is a single matrix.
-    pub fn columns(self) -> Result<VectorMut<'a, T>> {
-        Ok(VectorMut::of(self.view.columns()?, Direction::Forward))
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::RangeBounds;
 use bytemuck::Pod;
 
 use super::block::Access;
-use super::view::{Direction, View, matrix_getters};
+use super::view::{Direction, View, matrix_methods};
 use super::{Slice, VectorRef};
 use crate::launch::{KernelArg, Launch};
 use crate::{Op, Result, Shape};
@@ -36,22 +36,12 @@ impl<'a, T: Pod> MatrixRef<'a, T> {
         View::new(memory.into(), shape, Access::Read).map(Self::of)
     }
 
-    pub(super) fn of(view: View<'a>) -> Self {
-        let element = PhantomData;
-        Self { view, element }
-    }
-
-    matrix_getters!();
+    matrix_methods!(VectorRef);
 
     /// The address of the first entry, unless the matrices are a list.
     pub(crate) fn address(&self) -> Option<u64> {
         let place = self.view.place;
         (place.table == 0).then_some(place.base)
-    }
-
-    /// Aᵀ.
-    pub fn transpose(self) -> Self {
-        Self::of(self.view.transpose())
     }
 
     /// The complex conjugate of each entry.
@@ -73,36 +63,6 @@ impl<'a, T: Pod> MatrixRef<'a, T> {
             Op::C => self.adjoint(),
             Op::R => self.conjugate(),
         }
-    }
-
-    /// These rows and columns of each matrix.
-    pub fn submatrix(
-        self,
-        rows: impl RangeBounds<usize>,
-        cols: impl RangeBounds<usize>,
-    ) -> Result<Self> {
-        self.view.submatrix::<T>(rows, cols).map(Self::of)
-    }
-
-    /// One column of each matrix.
-    pub fn col(self, col: usize) -> Result<VectorRef<'a, T>> {
-        let column = self.view.submatrix::<T>(.., col..=col)?;
-        Ok(VectorRef::of(column, Direction::Forward))
-    }
-
-    /// One row of each matrix.
-    pub fn row(self, row: usize) -> Result<VectorRef<'a, T>> {
-        self.submatrix(row..=row, ..)?.transpose().col(0)
-    }
-
-    /// The diagonal of each matrix.
-    pub fn diagonal(self) -> VectorRef<'a, T> {
-        VectorRef::of(self.view.diagonal(), Direction::Forward)
-    }
-
-    /// Every column, as a batch of vectors. Fails unless this is a single matrix.
-    pub fn columns(self) -> Result<VectorRef<'a, T>> {
-        Ok(VectorRef::of(self.view.columns()?, Direction::Forward))
     }
 
     /// A batch of `batches` matrices: a single one repeated, or this batch if it has that many.

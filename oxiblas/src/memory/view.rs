@@ -105,8 +105,8 @@ impl<'a> View<'a> {
     pub fn diagonal(mut self) -> Self {
         let Shape { rows, cols, .. } = self.shape;
         let len = rows.min(cols);
-        // The leading dimension of a single line may be the largest that there is.
-        let increment = if len > 1 {
+        // A leading dimension that is never stepped over may be the largest that there is.
+        let increment = if len > 1 && !self.shape.is_empty() {
             self.shape.leading_dimension + 1
         } else {
             1
@@ -189,9 +189,14 @@ macro_rules! view_getters {
     };
 }
 
-/// The getters of both kinds of matrix view.
-macro_rules! matrix_getters {
-    () => {
+/// What both kinds of matrix view can do. `$Vector` is the kind of their rows and columns.
+macro_rules! matrix_methods {
+    ($Vector:ident) => {
+        pub(super) fn of(view: View<'a>) -> Self {
+            let element = PhantomData;
+            Self { view, element }
+        }
+
         /// The dimensions and strides. For a list, the stride between batches is 0.
         pub fn shape(&self) -> $crate::Shape {
             self.view.shape
@@ -223,7 +228,42 @@ macro_rules! matrix_getters {
         }
 
         $crate::memory::view::view_getters!();
+
+        /// Aᵀ.
+        pub fn transpose(self) -> Self {
+            Self::of(self.view.transpose())
+        }
+
+        /// These rows and columns of each matrix.
+        pub fn submatrix(
+            self,
+            rows: impl RangeBounds<usize>,
+            cols: impl RangeBounds<usize>,
+        ) -> Result<Self> {
+            self.view.submatrix::<T>(rows, cols).map(Self::of)
+        }
+
+        /// One column of each matrix.
+        pub fn col(self, col: usize) -> Result<$Vector<'a, T>> {
+            let column = self.view.submatrix::<T>(.., col..=col)?;
+            Ok($Vector::of(column, Direction::Forward))
+        }
+
+        /// One row of each matrix.
+        pub fn row(self, row: usize) -> Result<$Vector<'a, T>> {
+            self.submatrix(row..=row, ..)?.transpose().col(0)
+        }
+
+        /// The diagonal of each matrix.
+        pub fn diagonal(self) -> $Vector<'a, T> {
+            $Vector::of(self.view.diagonal(), Direction::Forward)
+        }
+
+        /// Every column, as a batch of vectors. Fails unless this is a single matrix.
+        pub fn columns(self) -> Result<$Vector<'a, T>> {
+            Ok($Vector::of(self.view.columns()?, Direction::Forward))
+        }
     };
 }
 
-pub(super) use {matrix_getters, view_getters};
+pub(super) use {matrix_methods, view_getters};
