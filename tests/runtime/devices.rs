@@ -1,7 +1,8 @@
 //! Opening devices.
 
-use oxiblas::{AsStream, Buffer, Device, Error, Event, Graph, PinnedBuffer, Result, Stream};
+use oxiblas::{AsStream, Buffer, Device, Error, Event, Graph, Grid, PinnedBuffer, Result, Stream};
 
+use crate::kernels::accumulate;
 use crate::refused;
 
 #[test]
@@ -54,6 +55,18 @@ fn the_card_is_described() -> Result<()> {
     assert!(card.fp32_to_fp64_ratio >= 2, "{card:?}");
     assert_eq!(Device::simulator().card().name, "simulated H100");
     assert_eq!(Device::simulator_as(80).card().name, "simulated A100");
+    Ok(())
+}
+
+#[test]
+fn the_simulator_runs_kernels_as_every_generation() -> Result<()> {
+    for sm in [75, 80, 86, 89, 90, 100, 120] {
+        let device = Device::simulator_as(sm);
+        let x = Buffer::from_slice(&device, &[1, 2])?;
+        let mut sum = Buffer::from_slice(&device, &[10, 20])?;
+        accumulate::launch(&device, Grid::blocks(1), &x, &mut sum)?;
+        assert_eq!(sum.to_vec()?, [11, 22], "sm_{sm}");
+    }
     Ok(())
 }
 

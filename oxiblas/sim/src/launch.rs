@@ -18,8 +18,19 @@ pub struct Launch<'a> {
     pub shared_bytes: u32,
     /// The arguments, in the order of the `.param` list, each at its declared alignment.
     pub params: &'a [u8],
-    /// The card to pose as: 80 or 90.
+    /// The compute capability of the card to pose as, times ten.
     pub sm: u32,
+}
+
+/// The most shared memory that a block can have on a card of compute capability `sm` (times ten).
+pub fn shared_bytes_per_block(sm: u32) -> u32 {
+    let kib = match sm {
+        ..80 => 64,
+        86 | 89 | 120.. => 99,
+        80..90 => 163,
+        90..120 => 227,
+    };
+    kib << 10
 }
 
 fn volume(extents: [u32; 3]) -> u128 {
@@ -43,15 +54,7 @@ impl Launch<'_> {
             params,
             sm,
         } = *self;
-        let max_shared_bytes = match sm {
-            80 => 163 << 10,
-            90 => 227 << 10,
-            _ => {
-                return Err(format!(
-                    "the simulator poses as sm_80 or sm_90, not as sm_{sm}"
-                ));
-            }
-        };
+        let max_shared_bytes = shared_bytes_per_block(sm);
         let max_threads = kernel
             .max_block
             .map_or(MAX_THREADS, volume)

@@ -51,7 +51,7 @@ mod tensor_map;
 mod words;
 
 pub use error::{Access, Fault, FaultKind, OutOfMemory, ParseError, Space};
-pub use launch::Launch;
+pub use launch::{Launch, shared_bytes_per_block};
 pub use memory::{Allocation, Memory};
 pub use module::{Module, param_offsets};
 pub use tensor_map::TiledTensor;

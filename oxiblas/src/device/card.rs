@@ -25,20 +25,20 @@ pub struct Card {
 }
 
 impl Card {
-    /// A typical card of the generation that `sm` belongs to.
+    /// A typical card of the generation that `sm` belongs to. An H100 stands for later ones.
     pub(super) fn simulated(sm: u32) -> Self {
-        let (model, multiprocessors, shared_kib, fp32_to_fp64_ratio, mhz, gib) = match sm {
-            ..80 => ("T4", 40, 64, 32, 1590, 16),
-            80..86 => ("A100", 108, 163, 2, 1410, 80),
-            86..89 => ("A40", 84, 99, 64, 1740, 48),
-            89 => ("L40", 142, 99, 64, 2490, 48),
-            90.. => ("H100", 132, 227, 2, 1980, 80),
+        let (model, multiprocessors, fp32_to_fp64_ratio, mhz, gib) = match sm {
+            ..80 => ("T4", 40, 32, 1590, 16),
+            80..86 => ("A100", 108, 2, 1410, 80),
+            86..89 => ("A40", 84, 64, 1740, 48),
+            89 => ("L40", 142, 64, 2490, 48),
+            90.. => ("H100", 132, 2, 1980, 80),
         };
         Self {
             name: format!("simulated {model}"),
             sm,
             multiprocessors,
-            shared_bytes_per_block: shared_kib << 10,
+            shared_bytes_per_block: oxiblas_sim::shared_bytes_per_block(sm),
             fp32_to_fp64_ratio,
             clock_khz: mhz * 1000,
             memory_bytes: gib << 30,

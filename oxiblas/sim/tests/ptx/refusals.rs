@@ -66,7 +66,7 @@ fn launches_that_a_card_would_refuse() {
     assert_eq!(module.run(&memory, &good), Ok(()));
     let table = [
         (Launch { sm: 80, ..good }, "sm_90a does not run on sm_80"),
-        (Launch { sm: 70, ..good }, "not as sm_70"),
+        (Launch { sm: 100, ..good }, "sm_90a does not run on sm_100"),
         (
             Launch {
                 grid: [0, 1, 1],
