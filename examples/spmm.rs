@@ -10,7 +10,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 use oxiblas::sparse::{BlockShape, Format, HostBlocks};
 use oxiblas::{AsStream, Complex64, Device, Layout, Matrix, spmm};
@@ -61,6 +61,9 @@ fn main() -> Result<()> {
         cols,
         triplets,
     } = market::read(&file).with_context(|| format!("reading {}", file.display()))?;
+    if let Some((row, col, value)) = triplets.iter().find(|entry| !entry.2.is_finite()) {
+        bail!("A({row}, {col}) is {value}, so the product could not be checked");
+    }
     let blocks =
         HostBlocks::from_triplets(BlockShape::new(rows, cols, block), triplets.iter().copied())?;
 
