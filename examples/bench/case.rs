@@ -27,6 +27,13 @@ pub struct Options {
     pub placement: Placement,
 }
 
+impl Options {
+    /// How often a product passes over its output, which it reads unless beta is 0.
+    pub fn output_passes(&self) -> f64 {
+        f64::from(1 + u8::from(self.beta != Complex64::ZERO))
+    }
+}
+
 impl<'a> Case<'a> {
     pub fn parse(name: &'a str) -> Self {
         let mut parts: VecDeque<_> = name.split(':').collect();

@@ -12,8 +12,9 @@ use oxiblas_suite::operand::{Batching, Image, Operand, Placement};
 use oxiblas_suite::random::Random;
 
 use crate::case::{Case, Options};
+use crate::limits::Unit;
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::{Call, Unit, time_in_turn};
 use crate::{Bench, data};
 
 /// Two roundings to the narrowest types, relative and near zero.
@@ -148,17 +149,9 @@ fn measure<S: Part, D: Part>(
         Buffer::<u8>::zeros(device, bytes / 2)?,
         Buffer::zeros(device, bytes / 2)?,
     );
-    let mut calls: [Call<'_>; 2] = [
-        Box::new(|| ours(&mut to)),
-        Box::new(|| Ok(device.as_stream().copy(&source, &mut copy)?)),
-    ];
-    let times = time_in_turn(device, &mut calls)?;
+    let theirs = || Ok(device.as_stream().copy(&source, &mut copy)?);
     Ok(Measurement {
-        case: name.into(),
-        ours_us: times[0],
-        vendor: Some(("copy", times[1])),
-        floor_us: (bench.limits.as_ref())
-            .map(|limits| limits.floor_us::<f32>(bytes as f64, 0.0, Unit::Fma)),
-        error: None,
+        floor_us: bench.floor_us::<f32>(bytes as f64, 0.0, Unit::Fma),
+        ..bench.race(name, || ours(&mut to), vec![Rival::new("copy", theirs)])?
     })
 }

@@ -12,9 +12,9 @@ use cudarc::cusparse::sys::{self, cudaDataType, cusparseOrder_t, cusparseStatus_
 use oxiblas::sparse::BlockShape;
 use oxiblas::{AsStream, Buffer, Complex32, Complex64, Device, Layout, Shape};
 use oxiblas_suite::number::Number;
+use oxiblas_suite::timing::Call;
 
 use crate::cublas::int;
-use crate::timing::Call;
 
 const INDEX: sys::cusparseIndexType_t = sys::cusparseIndexType_t::CUSPARSE_INDEX_32I;
 const BASE: sys::cusparseIndexBase_t = sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO;

@@ -14,7 +14,6 @@ use crate::Bench;
 use crate::case::Case;
 use crate::cublas::Cublas;
 use crate::report::Measurement;
-use crate::timing::{Call, time_in_turn};
 
 type Run = fn(&Bench, Case<'_>) -> Result<Measurement>;
 
@@ -39,26 +38,4 @@ fn cublas(bench: &Bench) -> Result<&Cublas> {
 /// As NVIDIA's libraries take it.
 fn pointer<T: Pod, U>(buffer: &Buffer<T>) -> *mut U {
     buffer.as_slice().address() as _
-}
-
-/// Times our call beside the vendor's, all of which have been checked.
-fn compare<'a>(
-    bench: &Bench,
-    case: &Case<'_>,
-    ours: Call<'a>,
-    theirs: Vec<(&'static str, Call<'a>)>,
-) -> Result<Measurement> {
-    let (names, mut calls): (Vec<_>, Vec<_>) = theirs.into_iter().unzip();
-    calls.push(ours);
-    let times = time_in_turn(&bench.device, &mut calls)?;
-    Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[names.len()],
-        vendor: names
-            .into_iter()
-            .zip(times)
-            .min_by(|a, b| a.1.total_cmp(&b.1)),
-        floor_us: None,
-        error: None,
-    })
 }

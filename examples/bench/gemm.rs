@@ -7,16 +7,17 @@
 use anyhow::{Context, Result, bail};
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasOperation_t, cublasStatus_t};
 use oxiblas::dense::gemm::{Class, Engine, Outcome, Path, Plan, Report, Tile, packing};
-use oxiblas::{AsStream, Complex, Complex64, Device, Gemm, Op, Real, Stream};
-use oxiblas_suite::operand::{Input, Operand, Output};
+use oxiblas::{Complex, Complex64, Device, Gemm, Op, Real};
+use oxiblas_suite::operand::{Input, Operand};
 use oxiblas_suite::reference::Reference;
 use oxiblas_suite::{narrow, widen};
 
 use crate::case::{Case, Options};
 use crate::cublas::{Form, VendorMatrix, int};
 use crate::data::{self, Sample};
+use crate::limits::Unit;
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::{Call, Unit, time_in_turn};
 use crate::{Bench, cublas};
 
 const TILES: [(&str, Tile); 3] = [
@@ -70,9 +71,7 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
         gemm = gemm.plan(plan);
     }
     gemm = if portable { gemm.portable() } else { gemm };
-    let ours =
-        |stream: &Stream, c: &mut Output<'_, T>| gemm.on(stream).run(alpha, beta, c.view_mut());
-    let (stream, report) = (device.as_stream(), Report::new(device)?);
+    let report = Report::new(device)?;
     gemm.report(&report)
         .run(alpha, beta, c.output()?.view_mut())?;
     let outcome = report.read()?;
@@ -113,30 +112,18 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
         outcome,
     );
 
-    let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(stream, &mut output)?))];
-    for (call, routine) in vendor.iter().cycle().zip(&routines) {
-        calls.push(Box::new(move || call.run(routine)));
-    }
-    let times = time_in_turn(device, &mut calls)?;
-    let vendor_times = routines.iter().map(|r| r.name).zip(times[1..].to_vec());
+    let ours = || Ok(gemm.run(alpha, beta, output.view_mut())?);
+    let pairs = vendor.iter().cycle().zip(routines);
+    let rivals = pairs.map(|(call, routine)| Rival::new(routine.name, || call.run(routine)));
+    let rivals = rivals.collect();
 
     let [m, n, k, batches] = [m, n, k, batches].map(|size| size as f64);
-    let c_passes = if options.beta == Complex64::ZERO {
-        1.0
-    } else {
-        2.0
-    };
-    let bytes = (m * k + k * n + c_passes * m * n) * batches * size_of::<Complex<T>>() as f64;
-    let fmas = products * m * n * k * batches;
+    let entries = (m * k + k * n + options.output_passes() * m * n) * batches;
+    let bytes = entries * size_of::<Complex<T>>() as f64;
     Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[0],
-        vendor: vendor_times.min_by(|x, y| x.1.total_cmp(&y.1)),
-        floor_us: bench
-            .limits
-            .as_ref()
-            .map(|limits| limits.floor_us::<T>(bytes, fmas, unit)),
+        floor_us: bench.floor_us::<T>(bytes, products * m * n * k * batches, unit),
         error: Some(error),
+        ..bench.race(case.name, ours, rivals)?
     })
 }
 

@@ -2,17 +2,19 @@
 
 use anyhow::{Context, Result};
 use cudarc::cublas::sys;
-use oxiblas::{Complex, Complex64, Op, Real, gemv};
+use oxiblas::{Complex, Op, Real, gemv};
 use oxiblas_suite::operand::Operand;
 use oxiblas_suite::reference::Reference;
+use oxiblas_suite::timing::Call;
 use oxiblas_suite::{narrow, widen};
 
 use crate::Bench;
 use crate::case::{Case, Options};
 use crate::cublas::{self, Cublas, Form, VendorMatrix, int};
 use crate::data::{self, Sample};
+use crate::limits::Unit;
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::{Call, Unit, time_in_turn};
 
 pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let device = &bench.device;
@@ -36,10 +38,10 @@ pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let vendor = bench.cublas.as_ref();
     let vendor =
         vendor.map(|cublas| vendor_call(bench, cublas, &options, op, stored, [&a, &x, &y]));
-    let (name, mut theirs) = vendor.transpose()?.unzip();
-    if let Some((name, call)) = name.zip(theirs.as_mut()) {
+    let mut vendor = vendor.transpose()?;
+    if let Some((name, call)) = &mut vendor {
         call()?;
-        sample.check(&y, Reference::admits).context(name)?;
+        sample.check(&y, Reference::admits).context(*name)?;
         y.restore()?;
     }
 
@@ -51,20 +53,16 @@ pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
 
     let mut output = y.output()?;
     let mut y = output.view_mut().col(0)?;
-    let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(gemv(alpha, a, x, beta, y.reborrow())?))];
-    calls.extend(theirs);
-    let times = time_in_turn(device, &mut calls)?;
+    let ours = || Ok(gemv(alpha, a, x, beta, y.reborrow())?);
+    let rivals = Vec::from_iter(vendor.map(|(name, call)| Rival::new(name, call)));
 
-    let y_passes = 1 + usize::from(options.beta != Complex64::ZERO);
-    let bytes = (m * n + terms + y_passes * rows) * batches * size_of::<Complex<T>>();
-    let fmas = 4 * m * n * batches;
-    let limits = bench.limits.as_ref();
+    let [rows, terms, batches] = [rows, terms, batches].map(|size| size as f64);
+    let entries = (rows * terms + terms + options.output_passes() * rows) * batches;
+    let bytes = entries * size_of::<Complex<T>>() as f64;
     Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[0],
-        vendor: name.zip(times.get(1).copied()),
-        floor_us: limits.map(|limits| limits.floor_us::<T>(bytes as f64, fmas as f64, Unit::Fma)),
+        floor_us: bench.floor_us::<T>(bytes, 4.0 * rows * terms * batches, Unit::Fma),
         error: Some(error),
+        ..bench.race(case.name, ours, rivals)?
     })
 }
 

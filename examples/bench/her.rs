@@ -8,14 +8,16 @@ use cudarc::cublas::sys;
 use oxiblas::{Complex, Op, Real, Uplo, her};
 use oxiblas_suite::operand::{Image, Operand};
 use oxiblas_suite::reference::Reference;
+use oxiblas_suite::timing::Call;
 use oxiblas_suite::widen;
 
 use crate::Bench;
 use crate::case::{self, Case, Options};
 use crate::cublas::{self, Cublas, Form, LONGEST_LOOP, VendorMatrix, int};
 use crate::data::{self, Sample};
+use crate::limits::Unit;
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::{Call, Unit, time_in_turn};
 
 const SECTOR_BYTES: usize = 32;
 
@@ -39,40 +41,28 @@ pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     her(uplo, T::one(), vector, a.output()?.view_mut())?;
     let error = sample.check(&a, Reference::admits)?;
 
-    let (mut names, mut calls) = (Vec::new(), Vec::new());
+    let mut rivals = Vec::new();
     if let Some(cublas) = &bench.cublas {
         let (name, looped) = (
             ["cublasCher", "cublasZher"][size_of::<T>() / 8],
             batches.min(LONGEST_LOOP),
         );
-        calls.push(vendor_loop(cublas, uplo, looped, &x, &a)?);
-        names.push((name, batches as f64 / looped as f64));
+        let call = vendor_loop(cublas, uplo, looped, &x, &a)?;
+        rivals.push(Rival::new(name, call).scaled(looped, batches));
         // A product cannot conjugate x without transposing it, so it takes no increment.
         if options.batch.is_some() && options.placement.pad == 0 {
-            let (name, call) = vendor_product(bench, cublas, &options, &x, &a)?;
-            calls.push(call);
-            names.push((name, 1.0));
+            rivals.push(vendor_product(bench, cublas, &options, &x, &a)?);
         }
     }
     let bytes = 2 * SECTOR_BYTES * sectors(&a.image, &options, uplo)
         + n * batches * size_of::<Complex<T>>();
     let mut output = a.output()?;
-    let ours: Call<'_> = Box::new(|| Ok(her(uplo, T::one(), vector, output.view_mut())?));
-    let mut calls: Vec<_> = calls.into_iter().chain([ours]).collect();
-    let times = time_in_turn(device, &mut calls)?;
-
-    let vendor_times = names
-        .iter()
-        .zip(&times)
-        .map(|(&(name, scale), time)| (name, scale * time));
+    let ours = || Ok(her(uplo, T::one(), vector, output.view_mut())?);
     let fmas = 2 * n * (n + 1) * batches;
-    let limits = bench.limits.as_ref();
     Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[names.len()],
-        vendor: vendor_times.min_by(|x, y| x.1.total_cmp(&y.1)),
-        floor_us: limits.map(|limits| limits.floor_us::<T>(bytes as f64, fmas as f64, Unit::Fma)),
+        floor_us: bench.floor_us::<T>(bytes as f64, fmas as f64, Unit::Fma),
         error: Some(error),
+        ..bench.race(case.name, ours, rivals)?
     })
 }
 
@@ -142,7 +132,7 @@ fn vendor_product<'a, T: Real>(
     options: &Options,
     x: &Operand<T>,
     a: &Operand<T>,
-) -> Result<(&'static str, Call<'a>)> {
+) -> Result<Rival<'a>> {
     let (form, shape) = (Form::of(options), a.image.stored_shape());
     let (n, batches) = (int(shape.rows)?, int(shape.batches)?);
     let matrix = |operand| VendorMatrix::new(&bench.device, operand, form);
@@ -153,7 +143,7 @@ fn vendor_product<'a, T: Real>(
     macro_rules! routine {
         ($function:ident, $scalar:ident $(, $stride:ident)?) => {{
             let one = sys::$scalar { x: 1.0, y: 0.0 };
-            let call: Call<'a> = Box::new(move || {
+            Rival::new(stringify!($function), move || {
                 let [x, a] = &matrices;
                 // SAFETY: as for the loop; the routine has the operands' form.
                 let status = unsafe {
@@ -167,8 +157,7 @@ fn vendor_product<'a, T: Real>(
                     )
                 };
                 status.result().context(stringify!($function))
-            });
-            (stringify!($function), call)
+            })
         }};
     }
     Ok(match (size_of::<T>(), form) {

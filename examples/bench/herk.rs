@@ -11,6 +11,7 @@ use oxiblas::dense::gemm::{Engine, Report};
 use oxiblas::{Complex, Herk, Op, Real};
 use oxiblas_suite::operand::{Index, Operand};
 use oxiblas_suite::reference::Reference;
+use oxiblas_suite::timing::Call;
 use oxiblas_suite::widen;
 
 use crate::Bench;
@@ -18,8 +19,8 @@ use crate::case::{self, Case, Options};
 use crate::cublas::{self, Cublas, LONGEST_LOOP, int};
 use crate::data::{self, Sample};
 use crate::gemm::{Precision, VendorCall, forced_path, unit};
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::{Call, time_in_turn};
 
 pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let device = &bench.device;
@@ -61,7 +62,7 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
         .run(alpha, beta, c.output()?.view_mut())?;
     let error = triangle.check(&c, Reference::admits)?;
 
-    let (mut names, mut calls) = (Vec::new(), Vec::<Call<'_>>::new());
+    let mut rivals = Vec::new();
     if let Some(cublas) = &bench.cublas {
         let looped = batches.min(LONGEST_LOOP);
         let mut call = vendor_loop(
@@ -76,11 +77,8 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
             call()?;
             triangle.check(&c, |entry, z| entry.error_units(z) <= entry.allowance())?;
         }
-        calls.push(call);
-        names.push((
-            ["cublasCherk", "cublasZherk"][size_of::<T>() / 8],
-            batches as f64 / looped as f64,
-        ));
+        let name = ["cublasCherk", "cublasZherk"][size_of::<T>() / 8];
+        rivals.push(Rival::new(name, call).scaled(looped, batches));
         if options.batch.is_some() {
             let product = Rc::new(VendorCall::new(
                 device,
@@ -92,32 +90,22 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
             )?);
             for (routine, _) in product.checked_routines(&options, &whole, &mut c)? {
                 let product = product.clone();
-                calls.push(Box::new(move || product.run(routine)));
-                names.push((routine.name, 1.0));
+                rivals.push(Rival::new(routine.name, move || product.run(routine)));
             }
         }
     }
     let mut output = c.output()?;
-    let ours: Call<'_> = Box::new(|| Ok(herk.run(alpha, beta, output.view_mut())?));
-    let mut calls: Vec<_> = calls.into_iter().chain([ours]).collect();
-    let times = time_in_turn(device, &mut calls)?;
+    let ours = || Ok(herk.run(alpha, beta, output.view_mut())?);
 
-    let vendor_times =
-        (names.iter().zip(&times)).map(|(&(name, scale), time)| (name, scale * time));
     let (unit, products) = unit(Engine::best::<T>(device.card()), report.read()?);
-    let (entries, c_passes) = (
-        n * (n + 1) / 2 * batches,
-        1 + usize::from(options.beta.re != 0.0),
-    );
-    let bytes = (n * k * batches + c_passes * entries) * size_of::<Complex<T>>();
-    let fmas = products * (entries * k) as f64;
+    let [n, k, batches] = [n, k, batches].map(|size| size as f64);
+    let outputs = n * (n + 1.0) / 2.0 * batches;
+    let entries = n * k * batches + options.output_passes() * outputs;
+    let bytes = entries * size_of::<Complex<T>>() as f64;
     Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[names.len()],
-        vendor: vendor_times.min_by(|x, y| x.1.total_cmp(&y.1)),
-        floor_us: (bench.limits.as_ref())
-            .map(|limits| limits.floor_us::<T>(bytes as f64, fmas, unit)),
+        floor_us: bench.floor_us::<T>(bytes, products * outputs * k, unit),
         error: Some(error),
+        ..bench.race(case.name, ours, rivals)?
     })
 }
 

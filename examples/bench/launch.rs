@@ -9,11 +9,11 @@ use cudarc::driver::result::module;
 use cudarc::driver::sys::{self, CUfunction_attribute::*};
 use oxiblas::launch::KernelLaunch;
 use oxiblas::{AsStream, Buffer, Complex32, Gemm, Grid, Layout, Matrix, Stream, gpu_kernel};
+use oxiblas_suite::timing::median;
 
 use crate::Bench;
 use crate::case::Case;
 use crate::report::Measurement;
-use crate::timing::median;
 
 const BURSTS: usize = 51;
 /// Few enough that the driver's queue never fills, which would time the device instead.
@@ -65,11 +65,8 @@ fn compare(
         theirs.push(burst(&mut || unsafe { raw.run(handle) })?);
     }
     Ok(Measurement {
-        case: case.into(),
-        ours_us: median(ours),
         vendor: Some(("cuLaunchKernel", median(theirs))),
-        floor_us: None,
-        error: None,
+        ..Measurement::new(case, median(ours))
     })
 }
 

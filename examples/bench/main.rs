@@ -11,19 +11,21 @@ mod convert;
 mod cublas;
 mod cusparse;
 mod data;
+mod first_call;
 mod fused;
 mod gemm;
 mod gemv;
 mod her;
 mod herk;
 mod launch;
+mod limits;
 mod planar;
 mod planar_vendor;
+mod race;
 mod report;
 mod sparse;
 mod sparse_matrices;
 mod sweep;
-mod timing;
 mod vector;
 
 use std::path::{Path, PathBuf};
@@ -31,13 +33,13 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
-use oxiblas::Device;
+use oxiblas::{Device, Real};
 use serde::Deserialize;
 
 use crate::case::Case;
 use crate::cublas::Cublas;
+use crate::limits::{Limits, Unit};
 use crate::report::{Measurement, Report};
-use crate::timing::Limits;
 
 /// Times oxiblas beside NVIDIA's libraries.
 #[derive(Parser)]
@@ -60,7 +62,7 @@ struct Arguments {
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
     /// [:native|modular][:portable][:explain][:tile=large|small|tiny][:engine=fma|mma|hopper]
     /// [:packed][:parts=P],
-    /// or `launch` for the host's time a call.
+    /// or `launch` for the host's time a call, and `first` for that of a first call.
     /// cgemv:n:MxN, cher:l:N and cherk:ln:NxK take the options up to :spread.
     /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
@@ -102,6 +104,11 @@ impl Bench {
         })
     }
 
+    /// The least time for moving `bytes` and for `fmas` real multiply-adds of `T` on `unit`.
+    fn floor_us<T: Real>(&self, bytes: f64, fmas: f64, unit: Unit) -> Option<f64> {
+        Some(self.limits.as_ref()?.floor_us::<T>(bytes, fmas, unit))
+    }
+
     fn run(&self, name: &str) -> Result<Vec<Measurement>> {
         let case = Case::parse(name);
         if let Some(routine) = vector::Routine::named(case.operation) {
@@ -124,10 +131,11 @@ impl Bench {
             name if name.ends_with("bsrmm") || name.ends_with("bellmm") => {
                 Ok(vec![sparse::run(self, case)?])
             }
+            "first" => first_call::run(self, case),
             "launch" => launch::run(self, case),
             other => {
                 bail!(
-                    "no operation `{other}`: there are cgemm, zgemm, [cz]gemv, [cz]her, [cz]herk, hplanar, [sdcz]bsrmm, [sdcz]bellmm, vector operations such as caxpy, convert and launch"
+                    "no operation `{other}`: there are cgemm, zgemm, [cz]gemv, [cz]her, [cz]herk, hplanar, [sdcz]bsrmm, [sdcz]bellmm, vector operations such as caxpy, convert, first and launch"
                 )
             }
         }
@@ -234,6 +242,13 @@ mod tests {
         ] {
             assert!(bench.run(case)?[0].vendor.is_some(), "{case}");
         }
+        Ok(())
+    }
+
+    #[test]
+    fn first_calls_run() -> Result<()> {
+        let measured = Bench::new(Device::auto()?)?.run("first")?;
+        assert!(measured.iter().any(|m| m.case == "first:gemm:modular"));
         Ok(())
     }
 

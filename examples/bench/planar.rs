@@ -10,9 +10,10 @@ use oxiblas_suite::reference::Reference;
 use crate::Bench;
 use crate::case::Case;
 use crate::data::{self, Sample};
+use crate::limits::Unit;
 use crate::planar_vendor::{Product, routines};
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::{Call, Unit, time_in_turn};
 
 const ENGINES: [(&str, Engine); 4] = [
     ("mma", Engine::Mma),
@@ -54,7 +55,7 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     ours(&mut c.output()?)?;
     let error = check(&c, [options.alpha, options.beta])?;
 
-    let (mut names, mut vendor_calls) = (Vec::new(), Vec::new());
+    let mut rivals = Vec::new();
     if let Some(cublas) = &bench.cublas {
         let product = Product::new(device, &options, ops, [m, n, k], (&a, &b, &c))?;
         for mut routine in routines(device, cublas, product)? {
@@ -63,33 +64,18 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
                 Err(refusal) => eprintln!("left out: {}: {refusal:#}", routine.name),
                 Ok(()) => {
                     check(&c, routine.scalars).context(routine.name)?;
-                    names.push(routine.name);
-                    vendor_calls.push(routine.call);
+                    rivals.push(Rival::new(routine.name, routine.call));
                 }
             }
         }
     }
 
     let mut output = c.output()?;
-    let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(&mut output)?))];
-    calls.extend(vendor_calls.into_iter().map(|call| call as Call<'_>));
-    let times = time_in_turn(device, &mut calls)?;
-    let vendor_times = names.into_iter().zip(times[1..].to_vec());
-
     let [m, n, k, batches] = [m, n, k, batches].map(|size| size as f64);
-    let c_passes = if options.beta == Complex64::ZERO {
-        1.0
-    } else {
-        2.0
-    };
-    let bytes = (4.0 * (m * k + k * n) + 8.0 * c_passes * m * n) * batches;
-    let fmas = 4.0 * m * n * k * batches;
+    let bytes = (4.0 * (m * k + k * n) + 8.0 * options.output_passes() * m * n) * batches;
     Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[0],
-        vendor: vendor_times.min_by(|x, y| x.1.total_cmp(&y.1)),
-        floor_us: (bench.limits.as_ref())
-            .map(|limits| limits.floor_us::<f32>(bytes, fmas, Unit::HalfTensor)),
+        floor_us: bench.floor_us::<f32>(bytes, 4.0 * m * n * k * batches, Unit::HalfTensor),
         error: Some(error),
+        ..bench.race(case.name, || Ok(ours(&mut output)?), rivals)?
     })
 }

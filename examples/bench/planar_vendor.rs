@@ -9,10 +9,10 @@ use oxiblas::{AsStream, Buffer, Complex32, Complex64, Device, Op, Shape, f16};
 use oxiblas_suite::narrow;
 use oxiblas_suite::operand::Batching;
 use oxiblas_suite::operand::planar::{PlanarOperand, Plane};
+use oxiblas_suite::timing::Call;
 
 use crate::case::Options;
 use crate::cublas::{self, Cublas, int};
-use crate::timing::Call;
 
 const WORKSPACE_BYTES: usize = 64 << 20;
 

@@ -13,6 +13,19 @@ pub struct Measurement {
     pub error: Option<f64>,
 }
 
+impl Measurement {
+    /// Our time alone.
+    pub fn new(case: &str, ours_us: f64) -> Self {
+        Self {
+            case: case.into(),
+            ours_us,
+            vendor: None,
+            floor_us: None,
+            error: None,
+        }
+    }
+}
+
 #[derive(Serialize)]
 struct Line<'a> {
     case: &'a str,

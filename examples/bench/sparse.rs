@@ -12,6 +12,7 @@ use oxiblas_suite::narrow;
 use oxiblas_suite::number::Number;
 use oxiblas_suite::operand::Batching;
 use oxiblas_suite::reference::Reference;
+use oxiblas_suite::timing::Call;
 use rayon::prelude::*;
 
 use crate::Bench;
@@ -19,9 +20,10 @@ use crate::case::{Case, Options};
 use crate::cublas::int;
 use crate::cusparse::{Cusparse, Product, Sparse, Vendor};
 use crate::data::{self, Sample};
+use crate::limits::Unit;
+use crate::race::Rival;
 use crate::report::Measurement;
 use crate::sparse_matrices::Blocks;
-use crate::timing::{Call, Unit, time_in_turn};
 
 /// The entries after which an array repeats itself: a prime, so that no stride is a multiple.
 const PERIOD: usize = 1_000_003;
@@ -96,17 +98,14 @@ struct Problem<A: Number, B: Number, C: Number> {
     old: Array<C>,
 }
 
-/// The names and the checked calls of the vendor's routines.
-type Routines<'a> = Vec<(&'static str, Call<'a>)>;
-
-/// Finds them for a problem and a layout. They write to the first buffer, and the last keeps their indices.
-type Rival<A, B, C> = for<'a> fn(
+/// Finds and checks the vendor's routines for a problem and a layout. They write to the first buffer, and the last keeps their indices.
+type FindRivals<A, B, C> = for<'a> fn(
     &'a Problem<A, B, C>,
     &'a Cusparse,
     Layout,
     &'a mut Buffer<C>,
     &'a mut Vec<Buffer<i32>>,
-) -> Result<Routines<'a>>;
+) -> Result<Vec<Rival<'a>>>;
 
 /// The shape of a dense matrix of `rows` × `n`.
 fn dense(rows: usize, n: usize, layout: Layout, options: &Options) -> Shape {
@@ -253,27 +252,22 @@ impl<A: Number, B: Number, C: Number> Problem<A, B, C> {
             size_of::<C::Precision>(),
         ]
         .map(|size| size as f64);
-        let c_passes = if self.options.beta == Complex64::ZERO {
-            1.0
-        } else {
-            2.0
-        };
         let entries = blocks * block * block;
-        let bytes = entries * a + (cols * b + c_passes * rows * c) * n;
+        let bytes = entries * a + (cols * b + self.options.output_passes() * rows * c) * n;
         let fmas = entries * n * (a / part).ceil() * c / part;
         (4.0 * blocks + batches * bytes, batches * fmas)
     }
 }
 
 impl<T: Vendor> Problem<T, T, T> {
-    /// The [`Rival`] of the types that cuSPARSE has. It takes a batch in a loop.
+    /// The [`FindRivals`] of the types that cuSPARSE has. It takes a batch in a loop.
     fn vendor_calls<'a>(
         &'a self,
         library: &'a Cusparse,
         layout: Layout,
         c: &'a mut Buffer<T>,
         indices: &'a mut Vec<Buffer<i32>>,
-    ) -> Result<Routines<'a>> {
+    ) -> Result<Vec<Rival<'a>>> {
         let (device, shape) = (self.a.device.device(), self.blocks.shape);
         let address = |buffer: &Buffer<T>, start: usize| {
             buffer.as_slice().address() + (start * size_of::<T>()) as u64
@@ -334,7 +328,7 @@ impl<T: Vendor> Problem<T, T, T> {
                 // cuSPARSE refuses many combinations of format, type and layout.
                 if let Ok(call) = call.and_then(|mut call| call().map(|()| call)) {
                     self.check(storage, false, layouts, c).context(name)?;
-                    calls.push((name, call));
+                    calls.push(Rival::new(name, call));
                 }
             }
         }
@@ -363,7 +357,7 @@ pub fn run(bench: &Bench, case: Case<'_>) -> Result<Measurement> {
 fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
     bench: &Bench,
     mut case: Case<'_>,
-    rival: Option<Rival<A, B, A::Sum>>,
+    find_rivals: Option<FindRivals<A, B, A::Sum>>,
 ) -> Result<Measurement> {
     let device = &bench.device;
     let layouts = [("row", Layout::RowMajor), ("col", Layout::ColMajor)];
@@ -416,19 +410,14 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
     let error = problem.check(storage, conjugate, [layout; 2], &c)?;
 
     // cuSPARSE takes whole blocks only.
-    let rival = match rival.filter(|_| !alone && problem.blocks.shape.rows % block == 0) {
-        Some(rival) => Cusparse::open(device)?.map(|library| (rival, library)),
+    let vendor = match find_rivals.filter(|_| !alone && problem.blocks.shape.rows % block == 0) {
+        Some(find) => Cusparse::open(device)?.map(|library| (find, library)),
         None => None,
     };
-    let (names, vendor_calls): (Vec<_>, Vec<_>) = match &rival {
-        Some((rival, library)) => rival(&problem, library, layout, &mut vendor_c, &mut indices)?
-            .into_iter()
-            .unzip(),
-        None => Default::default(),
+    let rivals = match &vendor {
+        Some((find, library)) => find(&problem, library, layout, &mut vendor_c, &mut indices)?,
+        None => Vec::new(),
     };
-    let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(&mut c)?))];
-    calls.extend(vendor_calls);
-    let times = time_in_turn(device, &mut calls)?;
 
     let (bytes, fmas) = problem.work();
     let unit = if size_of::<A>() == 2 {
@@ -437,14 +426,8 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
         Unit::Tensor
     };
     Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[0],
-        vendor: names
-            .into_iter()
-            .zip(times[1..].to_vec())
-            .min_by(|x, y| x.1.total_cmp(&y.1)),
-        floor_us: (bench.limits.as_ref())
-            .map(|limits| limits.floor_us::<A::Precision>(bytes, fmas, unit)),
+        floor_us: bench.floor_us::<A::Precision>(bytes, fmas, unit),
         error: Some(error),
+        ..bench.race(case.name, || Ok(ours(&mut c)?), rivals)?
     })
 }

@@ -17,8 +17,9 @@ use crate::Bench;
 use crate::case::Case;
 use crate::cublas::int;
 use crate::data::{self, Sample};
+use crate::limits::Unit;
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::{Call, Unit, time_in_turn};
 
 /// cuBLAS has no batched form of these. With more columns than this, a loop over them is not timed.
 const MOST_VENDOR_CALLS: usize = 256;
@@ -141,22 +142,19 @@ fn run_in<T: Real>(bench: &Bench, routine: Routine, mut case: Case<'_>) -> Resul
         None => None,
     };
     let mut output = y.output()?;
-    let mut calls: Vec<Call<'_>> = vec![Box::new(|| Ok(ours(output.view_mut(), &mut results)?))];
-    if let Some((handle, arguments)) = &vendor {
+    let ours = || Ok(ours(output.view_mut(), &mut results)?);
+    let rivals = Vec::from_iter(vendor.map(|(handle, arguments)| {
         let scalars = [widen(alpha), widen(beta)];
-        calls.push(Box::new(move || {
+        Rival::new("cuBLAS level 1", move || {
             // SAFETY: the addresses are those of live operands, used only on the handle's stream.
-            unsafe { call_vendor::<T>(*handle, routine, scalars, arguments) }
-        }));
-    }
-    let times = time_in_turn(device, &mut calls)?;
+            unsafe { call_vendor::<T>(handle, routine, scalars, &arguments) }
+        })
+    }));
     let bytes = (routine.passes() * rows * columns * size_of::<Complex<T>>()) as f64;
     Ok(Measurement {
-        case: case.name.into(),
-        ours_us: times[0],
-        vendor: times.get(1).map(|&time| ("cuBLAS level 1", time)),
-        floor_us: (bench.limits.as_ref()).map(|limits| limits.floor_us::<T>(bytes, 0.0, Unit::Fma)),
+        floor_us: bench.floor_us::<T>(bytes, 0.0, Unit::Fma),
         error: Some(error),
+        ..bench.race(case.name, ours, rivals)?
     })
 }
 

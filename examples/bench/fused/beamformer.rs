@@ -13,10 +13,11 @@ use oxiblas::{Buffer, Complex32, Grid, f16, gpu_kernel};
 
 use self::beams::{Beamformer, FRAME};
 use self::sky::{ANTENNAS, Column, Observation};
-use super::{compare, cublas, pointer};
+use super::{cublas, pointer};
 use crate::Bench;
 use crate::case::Case;
 use crate::cublas::int;
+use crate::race::Rival;
 use crate::report::Measurement;
 
 /// An element is four beams. There is a column of them for each sample, and for each frame.
@@ -99,10 +100,9 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     };
     theirs()?;
     observation.check(power.borrow().to_vec()?.as_flattened(), 1e-3)?;
-    compare(
-        bench,
-        &case,
-        Box::new(|| ours.run()),
-        vec![("gemmEx, detect", Box::new(theirs))],
+    bench.race(
+        case.name,
+        || ours.run(),
+        vec![Rival::new("gemmEx, detect", theirs)],
     )
 }

@@ -18,11 +18,12 @@ use oxiblas_suite::random::Random;
 
 use self::lattice::Lattice;
 use self::solver::{COLUMNS, Solver};
-use super::{compare, cublas, pointer};
+use super::{cublas, pointer};
 use crate::Bench;
 use crate::case::Case;
 use crate::cublas::int;
 use crate::cusparse::{Cusparse, Product, Sparse, Vendor};
+use crate::race::Rival;
 use crate::report::Measurement;
 
 /// Both sides are checked after this many iterations.
@@ -181,10 +182,9 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
         residuals[0] < 0.1 && (residuals[0] / residuals[1] - 1.0).abs() < 0.1,
         "the residuals are {residuals:?}"
     );
-    compare(
-        bench,
-        &case,
-        Box::new(|| Ok(graph.launch()?)),
-        vec![("bsrmm, cuBLAS", Box::new(theirs))],
+    bench.race(
+        case.name,
+        || Ok(graph.launch()?),
+        vec![Rival::new("bsrmm, cuBLAS", theirs)],
     )
 }

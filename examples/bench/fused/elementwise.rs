@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use oxiblas::{AsStream, Buffer, Complex, Complex32, Grid, gpu_kernel};
 use oxiblas_suite::random::Random;
 
-use super::compare;
 use crate::Bench;
 use crate::case::Case;
+use crate::race::Rival;
 use crate::report::Measurement;
 
 #[gpu_kernel(T = [f32])]
@@ -36,11 +36,10 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
             .eq(host.iter().map(|z| z * Complex32::I)),
         "the result is wrong"
     );
-    let theirs = Box::new(|| Ok(device.as_stream().copy(&original, &mut copy)?));
-    compare(
-        bench,
-        &case,
-        Box::new(|| Ok(rotate(&mut x)?)),
-        vec![("copy", theirs)],
+    let theirs = || Ok(device.as_stream().copy(&original, &mut copy)?);
+    bench.race(
+        case.name,
+        || Ok(rotate(&mut x)?),
+        vec![Rival::new("copy", theirs)],
     )
 }

@@ -9,9 +9,9 @@ use oxiblas::{
 use oxiblas_suite::random::Random;
 use oxiblas_suite::{narrow, widen};
 
-use super::compare;
 use crate::Bench;
 use crate::case::Case;
+use crate::race::Rival;
 use crate::report::Measurement;
 use crate::sparse_matrices::Blocks;
 
@@ -60,11 +60,10 @@ fn both_ways<T: Real>(
             "{found} with the epilogue, and {expected} without"
         );
     }
-    compare(
-        bench,
-        case,
-        Box::new(|| run(true, &mut fused)),
-        vec![("plain call", Box::new(|| run(false, &mut plain)))],
+    bench.race(
+        case.name,
+        || run(true, &mut fused),
+        vec![Rival::new("plain call", || run(false, &mut plain))],
     )
 }
 

@@ -15,12 +15,12 @@ use oxiblas::{AsStream, Buffer, Complex32};
 
 use self::detector::{ANTENNAS, Symbols, USERS};
 use self::scene::{NOISE, Scene};
-use super::{compare, cublas, pointer};
+use super::{cublas, pointer};
 use crate::Bench;
 use crate::case::Case;
 use crate::cublas::int;
+use crate::race::Rival;
 use crate::report::Measurement;
-use crate::timing::Call;
 
 const ZERO: cuComplex = cuComplex { x: 0.0, y: 0.0 };
 const ONE: cuComplex = cuComplex { x: 1.0, y: 0.0 };
@@ -171,16 +171,15 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
         }
         anyhow::Ok(())
     };
-    let mut theirs: Vec<(_, Call<'_>)> = Vec::new();
+    let mut theirs = Vec::new();
     for (name, inverts) in [("getrf, getrs", false), ("matinv", true)] {
         steps(inverts)?;
         scene.check(&x.to_vec()?).context(name)?;
-        theirs.push((name, Box::new(move || steps(inverts))));
+        theirs.push(Rival::new(name, move || steps(inverts)));
     }
-    compare(
-        bench,
-        &case,
-        Box::new(|| Ok(detector::detect(NOISE, &h, &y, &mut ours)?)),
+    bench.race(
+        case.name,
+        || Ok(detector::detect(NOISE, &h, &y, &mut ours)?),
         theirs,
     )
 }

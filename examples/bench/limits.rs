@@ -1,8 +1,8 @@
-//! Timing on the device, and the card's limits.
+//! The card's limits, from which a case's floor follows.
 
 use anyhow::Result;
 use oxiblas::{AsStream, Buffer, Card, Device, Real};
-pub use oxiblas_suite::timing::{Call, median, time_in_turn};
+use oxiblas_suite::timing::{Call, time_in_turn};
 
 /// The arithmetic units that a kernel runs on.
 #[derive(Clone, Copy)]
