@@ -120,6 +120,8 @@ fn call(device: &Device, random: &mut Random) -> Result<()> {
 
 #[test]
 fn accepted_views_keep_operations_inside_their_buffers() {
-    let device = Device::simulator();
-    fuzz(3000, |random| accepted(call(&device, random)));
+    let devices = [80, 86, 90].map(Device::simulator_as);
+    fuzz(3000, |random| {
+        accepted(call(&devices[random.index(3)], random))
+    });
 }

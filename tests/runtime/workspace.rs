@@ -35,6 +35,18 @@ fn a_failed_allocation_is_not_counted() -> Result<()> {
 }
 
 #[test]
+fn on_the_simulator_it_starts_as_nan() -> Result<()> {
+    let device = Device::simulator();
+    let values = device
+        .as_stream()
+        .workspace::<f32>(3)?
+        .as_slice()
+        .to_vec()?;
+    assert!(values.iter().all(|value| value.is_nan()), "{values:?}");
+    Ok(())
+}
+
+#[test]
 fn memory_is_reused_on_its_own_stream_only() -> Result<()> {
     let device = Device::auto()?;
     let (stream, other) = (device.as_stream(), device.new_stream()?);

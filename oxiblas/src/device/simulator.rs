@@ -16,6 +16,8 @@ use crate::{Error, Result};
 
 /// The size of the pieces in which fills and copies pass through the host.
 const PIECE: usize = 1 << 16;
+/// How much of new workspace is filled with ones. The rest costs the host nothing until it is touched.
+const POISONED_BYTES: usize = 4 << 20;
 
 /// What the simulator found wrong with a launch, traced back to the Rust source.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -145,12 +147,15 @@ impl Backend for Stream {
         Ok(Box::new(Self::new(self.machine.clone())))
     }
 
-    /// Simulated memory starts as zeros, which cost the host nothing until they are touched.
-    fn allocate(&self, bytes: usize, _: Contents) -> Result<u64> {
+    fn allocate(&self, bytes: usize, contents: Contents) -> Result<u64> {
         let allocation = self.machine.memory.allocate(bytes);
         let allocation = allocation.map_err(|_| Error::OutOfMemory {
             bytes: bytes as u128,
         })?;
+        // Simulated memory starts as zeros, which would hide a kernel that counts on them.
+        if contents == Contents::Unspecified {
+            allocation.write(0, &vec![0xff; bytes.min(POISONED_BYTES)]);
+        }
         let address = allocation.address();
         lock(&self.machine.allocations).insert(address, Arc::new(allocation));
         Ok(address)

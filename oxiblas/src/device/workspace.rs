@@ -102,7 +102,7 @@ impl Stream {
     /// `len` elements of scratch memory, with unspecified values.
     ///
     /// Fails if that is more than [`Stream::workspace_available`]. A graph has a pool of its own,
-    /// under the same limit.
+    /// and keeps all that it has lent.
     pub fn workspace<T: Pod>(&self, len: usize) -> Result<Workspace<'_, T>> {
         let bytes = bytes_of::<T>(len)?;
         let block = match self.pool().reserve(self, bytes)? {
