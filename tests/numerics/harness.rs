@@ -29,21 +29,27 @@ pub fn ones(
     Matrix::from_slice(device, &entries, rows, cols, Layout::RowMajor)
 }
 
-/// Such as "gemm input a NaN [1, 2, 0]", with the row, column and batch.
-#[track_caller]
-pub fn fault(result: Result<()>) -> String {
-    match result {
-        Err(Error::Numerics {
+pub trait Blames {
+    /// Asserts a fault such as "gemm input a NaN [1, 2, 0]", with the row, column and batch.
+    fn blames(self, expected: &str);
+}
+
+impl Blames for Result<()> {
+    #[track_caller]
+    fn blames(self, expected: &str) {
+        let Err(Error::Numerics {
             operation,
             argument,
             role,
             kind,
             position,
             ..
-        }) => {
-            let at = [position.row, position.col, position.batch];
-            format!("{operation} {role} {argument} {kind} {at:?}")
-        }
-        other => panic!("the check found nothing: {other:?}"),
+        }) = self
+        else {
+            panic!("the check found nothing: {self:?}")
+        };
+        let at = [position.row, position.col, position.batch];
+        let found = format!("{operation} {role} {argument} {kind} {at:?}");
+        assert_eq!(found, expected);
     }
 }

@@ -8,7 +8,7 @@ use oxiblas::{
     Result, Uplo, f16, gemm, gemv, gpu_epilogue, her, herk, planar,
 };
 
-use crate::harness::{HUGE, INFINITY, NAN, ONE, ZERO, checking_device, fault, ones};
+use crate::harness::{Blames, HUGE, INFINITY, NAN, ONE, ZERO, checking_device, ones};
 
 #[gpu_epilogue(T = [f32], planar = [f16])]
 fn inverse<T: Real>(entry: Entry<Complex<T>, T>, pole: T) -> T {
@@ -25,22 +25,10 @@ fn products() -> Result<()> {
     let (good, bad) = (good.view(), bad.view());
     let poisoned = || ones(&device, [3, 3], &[([2, 0], INFINITY)]);
     let run = |alpha, a, b, beta| gemm::<f32>(alpha, a, b, beta, poisoned()?.view_mut());
-    assert_eq!(
-        fault(run(ONE, bad, good, ZERO)),
-        "gemm input a NaN [1, 2, 0]"
-    );
-    assert_eq!(
-        fault(run(ONE, good, bad.adjoint(), ZERO)),
-        "gemm input b NaN [2, 1, 0]"
-    );
-    assert_eq!(
-        fault(run(ONE, good, good, ONE)),
-        "gemm input c infinite [2, 0, 0]"
-    );
-    assert_eq!(
-        fault(run(NAN, good, good, ZERO)),
-        "gemm input alpha NaN [0, 0, 0]"
-    );
+    run(ONE, bad, good, ZERO).blames("gemm input a NaN [1, 2, 0]");
+    run(ONE, good, bad.adjoint(), ZERO).blames("gemm input b NaN [2, 1, 0]");
+    run(ONE, good, good, ONE).blames("gemm input c infinite [2, 0, 0]");
+    run(NAN, good, good, ZERO).blames("gemm input alpha NaN [0, 0, 0]");
     run(ONE, good, good, ZERO)?;
     run(ZERO, bad, bad, ZERO)?;
 
@@ -59,7 +47,7 @@ fn products() -> Result<()> {
         &on_device(INFINITY)?,
         poisoned()?.view_mut(),
     );
-    assert_eq!(fault(result), "gemm input beta infinite [0, 0, 0]");
+    result.blames("gemm input beta infinite [0, 0, 0]");
 
     let huge = ones(&device, [3, 3], &[([1, 1], HUGE)])?;
     for path in [Path::Native, Path::Modular] {
@@ -67,7 +55,7 @@ fn products() -> Result<()> {
             Gemm::new(huge.view(), huge.view())
                 .path(path)
                 .run(ONE, ZERO, poisoned()?.view_mut());
-        assert_eq!(fault(result), "gemm output c infinite [1, 1, 0]");
+        result.blames("gemm output c infinite [1, 1, 0]");
     }
     // No entry of C reads A.
     let mut empty = ones(&device, [3, 0], &[])?;
@@ -89,7 +77,7 @@ fn unmarked_squares_are_not_at_fault() -> Result<()> {
             .run(ONE, ONE, c.view_mut())
     };
     run(&[1, 0])?;
-    assert_eq!(fault(run(&[0, 1])), "gemm input c NaN [128, 0, 0]");
+    run(&[0, 1]).blames("gemm input c NaN [128, 0, 0]");
     assert!(matches!(
         run(&[1]),
         Err(Error::ShapeMismatch {
@@ -113,16 +101,13 @@ fn an_epilogue_answers_only_for_what_it_writes() -> Result<()> {
     let dense =
         |pole| Gemm::new(a.view(), a.view()).run_with(inverse::with(pole), poisoned()?.view_mut());
     dense(0.0)?;
-    assert_eq!(fault(dense(2.0)), "gemm output c infinite [0, 0, 0]");
+    dense(2.0).blames("gemm output c infinite [0, 0, 0]");
     let planar = |pole| {
         PlanarGemm::new(half.view(), half.view())
             .run_with(inverse::with(pole), poisoned()?.view_mut())
     };
     planar(0.0)?;
-    assert_eq!(
-        fault(planar(-2.0)),
-        "planar::gemm output c infinite [0, 0, 0]"
-    );
+    planar(-2.0).blames("planar::gemm output c infinite [0, 0, 0]");
     Ok(())
 }
 
@@ -137,21 +122,27 @@ fn planar_products() -> Result<()> {
     let (good, bad) = (good.view(), bad.view());
     let poisoned = || planes(&device, [1.0, 1.0, f32::NAN, 1.0]);
     let run = |alpha, a, b, beta| planar::gemm(alpha, a, b, beta, poisoned()?.view_mut());
-    assert_eq!(
-        fault(run(ONE, good, bad, ZERO)),
-        "planar::gemm input b NaN [0, 1, 0]"
-    );
-    assert_eq!(
-        fault(run(ONE, good, good, ONE)),
-        "planar::gemm input c NaN [1, 0, 0]"
-    );
-    assert_eq!(
-        fault(run(ONE, good, good, ZERO)),
-        "planar::gemm output c infinite [1, 1, 0]"
-    );
+    run(ONE, good, bad, ZERO).blames("planar::gemm input b NaN [0, 1, 0]");
+    run(ONE, good, good, ONE).blames("planar::gemm input c NaN [1, 0, 0]");
+    run(ONE, good, good, ZERO).blames("planar::gemm output c infinite [1, 1, 0]");
     run(ZERO, bad, bad, ZERO)?;
     let mut single = PlanarMatrix::<f32>::zeros(&device, 2, 2, Layout::ColMajor)?;
     planar::gemm(ONE, good, good, ZERO, single.view_mut())
+}
+
+/// A scan of so many would never end.
+#[test]
+fn planar_batches_that_disagree_are_refused_unscanned() -> Result<()> {
+    let device = checking_device()?;
+    let (a, mut c) = (planes(&device, [1.0; 4])?, planes(&device, [1.0; 4])?);
+    let endless = a.view().broadcast(1 << 50)?;
+    for result in [
+        planar::gemm(ONE, endless, a.view(), ZERO, c.view_mut()),
+        planar::convert(&device, endless, c.view_mut()),
+    ] {
+        assert!(matches!(result, Err(Error::ShapeMismatch { .. })));
+    }
+    Ok(())
 }
 
 #[test]
@@ -161,14 +152,10 @@ fn conversions() -> Result<()> {
         planes(&device, [1.0, f32::NAN, 1.0, 1.0])?,
         ones(&device, [2, 2], &[([1, 0], HUGE)])?,
     );
-    assert_eq!(
-        fault(planar::convert(&device, half.view(), single.view_mut())),
-        "convert input from NaN [0, 1, 0]"
-    );
-    assert_eq!(
-        fault(planar::convert(&device, single.view(), half.view_mut())),
-        "convert output to infinite [1, 0, 0]"
-    );
+    planar::convert(&device, half.view(), single.view_mut())
+        .blames("convert input from NaN [0, 1, 0]");
+    planar::convert(&device, single.view(), half.view_mut())
+        .blames("convert output to infinite [1, 0, 0]");
     planar::convert(&device, ones(&device, [2, 2], &[])?.view(), half.view_mut())
 }
 
@@ -183,22 +170,10 @@ fn products_with_vectors() -> Result<()> {
     let run = |alpha, a: &Matrix<_>, x, beta| {
         gemv::<f32>(alpha, a.view(), &vector(x)?, beta, &mut vector([ONE, NAN])?)
     };
-    assert_eq!(
-        fault(run(ONE, &bad, [ONE; 2], ZERO)),
-        "gemv input a NaN [0, 1, 0]"
-    );
-    assert_eq!(
-        fault(run(ONE, &good, [ONE, NAN], ZERO)),
-        "gemv input x NaN [1, 0, 0]"
-    );
-    assert_eq!(
-        fault(run(ONE, &good, [ONE; 2], ONE)),
-        "gemv input y NaN [1, 0, 0]"
-    );
-    assert_eq!(
-        fault(run(ONE, &good, [HUGE; 2], ZERO)),
-        "gemv output y infinite [0, 0, 0]"
-    );
+    run(ONE, &bad, [ONE; 2], ZERO).blames("gemv input a NaN [0, 1, 0]");
+    run(ONE, &good, [ONE, NAN], ZERO).blames("gemv input x NaN [1, 0, 0]");
+    run(ONE, &good, [ONE; 2], ONE).blames("gemv input y NaN [1, 0, 0]");
+    run(ONE, &good, [HUGE; 2], ZERO).blames("gemv output y infinite [0, 0, 0]");
     run(ZERO, &bad, [NAN; 2], ZERO)
 }
 
@@ -212,18 +187,9 @@ fn rank_one_updates() -> Result<()> {
     };
     run(Uplo::Upper, 1.0, [ONE; 2])?;
     run(Uplo::Upper, 0.0, [NAN; 2])?;
-    assert_eq!(
-        fault(run(Uplo::Lower, 1.0, [ONE; 2])),
-        "her input a NaN [1, 0, 0]"
-    );
-    assert_eq!(
-        fault(run(Uplo::Upper, 1.0, [ONE, NAN])),
-        "her input x NaN [1, 0, 0]"
-    );
-    assert_eq!(
-        fault(run(Uplo::Upper, 1.0, [ONE, HUGE])),
-        "her output a infinite [1, 1, 0]"
-    );
+    run(Uplo::Lower, 1.0, [ONE; 2]).blames("her input a NaN [1, 0, 0]");
+    run(Uplo::Upper, 1.0, [ONE, NAN]).blames("her input x NaN [1, 0, 0]");
+    run(Uplo::Upper, 1.0, [ONE, HUGE]).blames("her output a infinite [1, 1, 0]");
     Ok(())
 }
 
@@ -236,10 +202,13 @@ fn updates_with_a_factor_for_each_column() -> Result<()> {
     let poisoned = || ones(&device, [2, 3], &[([0, 2], NAN)]);
     let run = |alpha, beta| vector::axpby(&zeros(alpha)?, &x, &zeros(beta)?, &mut poisoned()?);
     run(1, 2)?;
-    assert_eq!(fault(run(0, 2)), "axpby input x NaN [1, 1, 0]");
-    assert_eq!(fault(run(1, 1)), "axpby input y NaN [0, 2, 0]");
+    run(0, 2).blames("axpby input x NaN [1, 1, 0]");
+    run(1, 1).blames("axpby input y NaN [0, 2, 0]");
     let result = vector::axpy(Factor::ratio(1.0, &zeros(2)?), &x, &mut poisoned()?);
-    assert_eq!(fault(result), "axpy input alpha NaN [0, 2, 0]");
+    result.blames("axpy input alpha NaN [0, 2, 0]");
+    for alpha in [INFINITY, Complex::new(1.0, f32::INFINITY)] {
+        vector::scal(alpha, &mut poisoned()?).blames("scal input alpha infinite [0, 0, 0]");
+    }
     vector::scal(0.0, &mut poisoned()?)
 }
 
@@ -250,10 +219,7 @@ fn a_transposing_copy_has_its_own_name() -> Result<()> {
         ones(&device, [40, 40], &[([3, 7], NAN)])?,
         ones(&device, [40, 40], &[([0, 0], NAN)])?,
     );
-    assert_eq!(
-        fault(vector::copy(x.view().transpose(), &mut y)),
-        "copy input x NaN [7, 3, 0]"
-    );
+    vector::copy(x.view().transpose(), &mut y).blames("copy input x NaN [7, 3, 0]");
     vector::copy(ones(&device, [40, 40], &[])?.view().transpose(), &mut y)
 }
 
@@ -265,19 +231,10 @@ fn reductions() -> Result<()> {
         ones(&device, [2, 2], &[([1, 0], NAN)])?,
     );
     let mut results = Buffer::from_slice(&device, &[NAN; 2])?;
-    assert_eq!(
-        fault(vector::dotu(&huge, &bad, &mut results)),
-        "dotu input y NaN [1, 0, 0]"
-    );
-    assert_eq!(
-        fault(vector::nrm2(&bad, &mut results)),
-        "nrm2 input x NaN [1, 0, 0]"
-    );
+    vector::dotu(&huge, &bad, &mut results).blames("dotu input y NaN [1, 0, 0]");
+    vector::nrm2(&bad, &mut results).blames("nrm2 input x NaN [1, 0, 0]");
     vector::nrm2(&huge, &mut results)?;
-    assert_eq!(
-        fault(vector::dotc(&huge, &huge, &mut vec![ZERO; 2])),
-        "dotc output result infinite [1, 0, 0]"
-    );
+    vector::dotc(&huge, &huge, &mut vec![ZERO; 2]).blames("dotc output result infinite [1, 0, 0]");
     Ok(())
 }
 
@@ -290,18 +247,12 @@ fn hermitian_products() -> Result<()> {
     );
     let poisoned = || ones(&device, [3, 3], &[([2, 0], INFINITY)]);
     let run = |uplo, a, beta| herk::<f32>(uplo, 1.0, a, beta, poisoned()?.view_mut());
-    assert_eq!(
-        fault(run(Uplo::Upper, bad.view(), 0.0)),
-        "herk input a NaN [2, 1, 0]"
-    );
-    assert_eq!(
-        fault(run(Uplo::Lower, good.view(), 1.0)),
-        "herk input c infinite [2, 0, 0]"
-    );
+    run(Uplo::Upper, bad.view(), 0.0).blames("herk input a NaN [2, 1, 0]");
+    run(Uplo::Lower, good.view(), 1.0).blames("herk input c infinite [2, 0, 0]");
     run(Uplo::Upper, good.view(), 1.0)?;
     run(Uplo::Lower, good.view(), 0.0)?;
 
     let result = mirror(&device, Uplo::Lower, poisoned()?.view_mut());
-    assert_eq!(fault(result), "mirror input c infinite [2, 0, 0]");
+    result.blames("mirror input c infinite [2, 0, 0]");
     mirror(&device, Uplo::Upper, poisoned()?.view_mut())
 }

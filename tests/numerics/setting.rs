@@ -4,7 +4,7 @@ use oxiblas::numerics::Check;
 use oxiblas::vector::{self, Vectors};
 use oxiblas::{AsStream, Complex32, Device, Error, Result};
 
-use crate::harness::{HUGE, INFINITY, NAN, ONE, checking_device, fault, ones};
+use crate::harness::{Blames, HUGE, INFINITY, NAN, ONE, checking_device, ones};
 
 #[test]
 fn it_is_off_at_first_and_takes_subnormals_only_when_asked() -> Result<()> {
@@ -17,20 +17,11 @@ fn it_is_off_at_first_and_takes_subnormals_only_when_asked() -> Result<()> {
     assert_eq!(device.numerics_check(), Check::Off);
     vector::copy(&x, &mut y)?;
     device.set_numerics_check(Check::NonFinite);
-    assert_eq!(
-        fault(vector::copy(&x, &mut y)),
-        "copy input x NaN [2, 0, 0]"
-    );
+    vector::copy(&x, &mut y).blames("copy input x NaN [2, 0, 0]");
     device.set_numerics_check(Check::NonFiniteOrSubnormal);
-    assert_eq!(
-        fault(vector::copy(&x, &mut y)),
-        "copy input x subnormal [1, 0, 0]"
-    );
+    vector::copy(&x, &mut y).blames("copy input x subnormal [1, 0, 0]");
     let mut clean = ones(&device, [3, 1], &[])?;
-    assert_eq!(
-        fault(vector::scal(tiny, &mut clean)),
-        "scal input alpha subnormal [0, 0, 0]"
-    );
+    vector::scal(tiny, &mut clean).blames("scal input alpha subnormal [0, 0, 0]");
     device.set_numerics_check(Check::Off);
     vector::copy(&x, &mut y)
 }
@@ -49,10 +40,7 @@ fn a_bad_input_stops_the_operation_and_a_bad_output_is_complete() -> Result<()> 
         "axpy: the input `x` is infinite at row 1, column 0, batch 0 (the first of 2)"
     );
     assert_eq!(y.to_vec()?, [ONE, HUGE, ONE, ONE]);
-    assert_eq!(
-        fault(vector::scal(HUGE, &mut y)),
-        "scal output x infinite [0, 1, 0]"
-    );
+    vector::scal(HUGE, &mut y).blames("scal output x infinite [0, 1, 0]");
     assert_eq!(y.to_vec()?, [HUGE, INFINITY, HUGE, HUGE]);
     Ok(())
 }
@@ -71,9 +59,8 @@ fn it_covers_other_streams_and_refuses_capture_but_not_replay() -> Result<()> {
         .capture(|stream| Vectors::on(stream).scal(2.0, &mut x));
     assert!(matches!(captured, Err(Error::NotCapturable { .. })));
     graph.launch()?;
-    assert_eq!(
-        fault(Vectors::on(&stream).scal(2.0, &mut x)),
-        "scal input x infinite [0, 0, 0]"
-    );
+    Vectors::on(&stream)
+        .scal(2.0, &mut x)
+        .blames("scal input x infinite [0, 0, 0]");
     Ok(())
 }

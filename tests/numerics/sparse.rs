@@ -3,7 +3,7 @@
 use oxiblas::sparse::{BlockShape, Format, HostBlocks, Indices, SparseRef, Structure};
 use oxiblas::{Buffer, Complex32, Error, Layout, MatrixMut, MatrixRef, Result, Shape, spmm};
 
-use crate::harness::{HUGE, NAN, ONE, ZERO, checking_device, fault, ones};
+use crate::harness::{Blames, HUGE, NAN, ONE, ZERO, checking_device, ones};
 
 #[test]
 fn positions_are_those_of_the_matrix_in_every_format() -> Result<()> {
@@ -25,19 +25,10 @@ fn positions_are_those_of_the_matrix_in_every_format() -> Result<()> {
             );
             spmm::<Complex32, _>(alpha, a.view(), x.view(), beta, y.view_mut())
         };
-        assert_eq!(
-            fault(run(ONE, NAN, &[], ZERO)),
-            "spmm input a NaN [4, 2, 0]"
-        );
-        assert_eq!(
-            fault(run(ONE, ONE, &[([6, 1], NAN)], ZERO)),
-            "spmm input b NaN [6, 1, 0]"
-        );
-        assert_eq!(fault(run(ONE, ONE, &[], ONE)), "spmm input c NaN [3, 1, 0]");
-        assert_eq!(
-            fault(run(ONE, HUGE, &[([2, 1], HUGE)], ZERO)),
-            "spmm output c infinite [4, 1, 0]"
-        );
+        run(ONE, NAN, &[], ZERO).blames("spmm input a NaN [4, 2, 0]");
+        run(ONE, ONE, &[([6, 1], NAN)], ZERO).blames("spmm input b NaN [6, 1, 0]");
+        run(ONE, ONE, &[], ONE).blames("spmm input c NaN [3, 1, 0]");
+        run(ONE, HUGE, &[([2, 1], HUGE)], ZERO).blames("spmm output c infinite [4, 1, 0]");
         // No block is in the second block column.
         run(ONE, ONE, &[([3, 0], NAN), ([5, 1], NAN)], ZERO)?;
         run(ZERO, NAN, &[([0, 0], NAN)], ZERO)?;
@@ -60,21 +51,19 @@ fn padding_and_values_beyond_the_order_are_not_at_fault() -> Result<()> {
         ones(&device, [1, 1], &[])?,
     );
     let a = SparseRef::new(&structure, &values)?;
-    spmm(ONE, a, x.view(), ZERO, y.view_mut())?;
-    let result = spmm(
-        ONE,
-        a,
-        ones(&device, [9, 1], &[])?.view(),
-        ZERO,
-        y.view_mut(),
-    );
-    assert!(matches!(
-        result,
-        Err(Error::ShapeMismatch {
-            operation: "spmm",
-            ..
-        })
-    ));
+    spmm(ONE, a, x.view(), ZERO, y.view_mut())
+}
+
+#[test]
+fn sizes_that_disagree_are_refused_unscanned() -> Result<()> {
+    let device = checking_device()?;
+    let (x, mut y) = (ones(&device, [1, 1], &[])?, ones(&device, [1, 1], &[])?);
+    for (rows, cols) in [(1, usize::MAX), (1 << 60, 1)] {
+        let empty = HostBlocks::<Complex32>::from_triplets(BlockShape::new(rows, cols, 1), [])?;
+        let a = empty.upload(&device, Format::Ell)?;
+        let result = spmm(ONE, a.view(), x.view(), ZERO, y.view_mut());
+        assert!(matches!(result, Err(Error::ShapeMismatch { .. })));
+    }
     Ok(())
 }
 
@@ -100,17 +89,8 @@ fn each_structure_of_a_batch_reaches_its_own_rows() -> Result<()> {
     };
     let nan = f64::NAN;
     run([1.0; 2], &[1.0, nan, nan, 1.0])?;
-    assert_eq!(
-        fault(run([1.0; 2], &[1.0, nan, nan, nan])),
-        "spmm input b NaN [1, 0, 1]"
-    );
-    assert_eq!(
-        fault(run([1.0; 2], &[1.0, nan])),
-        "spmm input b NaN [1, 0, 0]"
-    );
-    assert_eq!(
-        fault(run([1.0, nan], &[1.0; 2])),
-        "spmm input a NaN [0, 1, 1]"
-    );
+    run([1.0; 2], &[1.0, nan, nan, nan]).blames("spmm input b NaN [1, 0, 1]");
+    run([1.0; 2], &[1.0, nan]).blames("spmm input b NaN [1, 0, 0]");
+    run([1.0, nan], &[1.0; 2]).blames("spmm input a NaN [0, 1, 1]");
     Ok(())
 }

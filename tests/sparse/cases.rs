@@ -1,51 +1,19 @@
-//! Inputs that sparse libraries are known to get wrong, and the limits of launches.
+//! Inputs that sparse libraries are known to get wrong.
 
 use oxiblas::sparse::{BlockShape, HostBlocks, Indices, SparseRef, Structure};
 use oxiblas::{
-    Buffer, Complex, Complex32, Complex64, Device, Error, Layout, Matrix, MatrixList, MatrixMut,
-    MatrixRef, Op, Result, Shape, Spmm, spmm,
+    Buffer, Complex, Complex32, Complex64, Device, Layout, Matrix, MatrixList, MatrixMut,
+    MatrixRef, Result, Shape, Spmm, spmm,
 };
 use oxiblas_suite::same_bits;
+use oxiblas_suite::values::NAN;
 
-use crate::harness::{FORMATS, NAN, Problem};
+use crate::harness::FORMATS;
+use crate::small::{apply, bsr, column, z};
 
 const ZERO: Complex64 = Complex::ZERO;
 const ONE: Complex64 = Complex::ONE;
 const I: Complex64 = Complex::I;
-
-pub fn z(re: i32, im: i32) -> Complex64 {
-    Complex::new(re.into(), im.into())
-}
-
-pub fn bsr(
-    device: &Device,
-    shape: BlockShape,
-    offsets: &[i32],
-    columns: &[i32],
-) -> Result<Structure> {
-    let (offsets, columns) = (
-        Indices::from_slice(device, offsets)?,
-        Indices::from_slice(device, columns)?,
-    );
-    Structure::bsr(shape, Layout::RowMajor, offsets, columns).validate()
-}
-
-pub fn column(device: &Device, entries: &[Complex64]) -> Result<Matrix<Complex64>> {
-    Matrix::from_slice(device, entries, entries.len(), 1, Layout::ColMajor)
-}
-
-/// A·x + beta·y.
-pub fn apply(
-    a: SparseRef<'_, Complex64>,
-    x: &[Complex64],
-    beta: Complex64,
-    y: &[Complex64],
-) -> Result<Vec<Complex64>> {
-    let device = a.structure().device();
-    let mut y = column(device, y)?;
-    spmm(ONE, a, column(device, x)?.view(), beta, y.view_mut())?;
-    y.to_vec()
-}
 
 #[test]
 fn empty_matrices_and_rows_scale_the_output() -> Result<()> {
@@ -146,54 +114,6 @@ fn the_bits_repeat() -> Result<()> {
     assert!(first.iter().all(|z| z.norm() > 0.0));
     for _ in 1..50 {
         assert!(same_bits(&run()?, &first));
-    }
-    Ok(())
-}
-
-#[test]
-fn long_rows_give_the_same_bits_in_little_workspace() -> Result<()> {
-    let device = Device::auto()?;
-    let problem = Problem {
-        batches: 2,
-        beta: I,
-        ..Problem::new(BlockShape::new(5, 40, 2), &[127, 128, 300], 140)
-    };
-    let whole = problem.check::<Complex32, Complex32>(&device)?;
-    // 555 blocks have 8 places for pieces, and a warp takes 64 columns.
-    device.set_workspace_limit(8 * 2 * 64 * size_of::<Complex32>());
-    assert!(same_bits(
-        &problem.check::<Complex32, Complex32>(&device)?,
-        &whole
-    ));
-    device.set_workspace_limit(0);
-    let refusal = problem.check::<Complex32, Complex32>(&device);
-    assert!(matches!(refusal, Err(Error::WorkspaceLimit { .. })));
-    Ok(())
-}
-
-#[test]
-fn the_bits_are_the_same_without_room_for_a_copy_of_b() -> Result<()> {
-    for (block, n, op_b) in [
-        (1, 17, Op::N),
-        (3, 32, Op::T),
-        (4, 6, Op::C),
-        (2, 20, Op::R),
-    ] {
-        let device = Device::auto()?;
-        let problem = Problem {
-            op_b,
-            ..Problem::new(
-                BlockShape::new(6 * block, 4 * block - 1, block),
-                &[40, 9],
-                n,
-            )
-        };
-        let with_copy = problem.check::<Complex32, Complex32>(&device)?;
-        device.set_workspace_limit(0);
-        assert!(same_bits(
-            &problem.check::<Complex32, Complex32>(&device)?,
-            &with_copy
-        ));
     }
     Ok(())
 }

@@ -7,8 +7,8 @@ use oxiblas::{
 };
 use oxiblas_suite::operand::indices;
 
-use crate::cases::z;
 use crate::harness::FORMATS;
+use crate::small::z;
 
 /// Z = s·(A·X - c·X) + b·Z.
 #[gpu_epilogue(T = [f64], sparse = [Complex64], blocks = [3, 7, 8])]

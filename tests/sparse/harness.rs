@@ -10,8 +10,8 @@ use oxiblas_suite::number::Number;
 use oxiblas_suite::operand::indices;
 use oxiblas_suite::random::Random;
 use oxiblas_suite::reference::Reference;
+use oxiblas_suite::values::NAN;
 
-pub const NAN: Complex64 = Complex::new(f64::NAN, f64::NAN);
 pub const FORMATS: [Format; 5] = [
     Format::Bsr(Layout::RowMajor),
     Format::Bsr(Layout::ColMajor),
@@ -53,11 +53,7 @@ fn dense<T: Number>(
     mut entry: impl FnMut() -> Complex64,
 ) -> (Vec<T>, Shape) {
     let shape = stored.with_leading_dimension(stored.leading_dimension + pad);
-    let lines = match shape.layout {
-        Layout::RowMajor => shape.rows,
-        Layout::ColMajor => shape.cols,
-    };
-    let shape = shape.batched(batches, shape.leading_dimension * lines + pad);
+    let shape = shape.batched(batches, shape.leading_dimension * shape.lines().1 + pad);
     let mut elements = vec![T::nearest(NAN); 2 * pad + batches * shape.batch_stride];
     for [row, col, batch] in indices([shape.rows, shape.cols, batches]) {
         elements[pad + shape.offset_of(row, col, batch)] = T::nearest(entry());

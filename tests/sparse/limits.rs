@@ -5,7 +5,7 @@ use oxiblas::{
     AsStream, Buffer, Device, Layout, Matrix, MatrixMut, MatrixRef, Result, Shape, f16, spmm,
 };
 
-use crate::cases::bsr;
+use crate::small::bsr;
 
 /// More elements than 32 bits count, and a multiple of every run.
 const FAR: usize = (1 << 32) + 64;

@@ -2,8 +2,12 @@
 
 mod cases;
 mod construction;
+#[path = "../common/crowding.rs"]
+mod crowding;
 mod epilogue;
 mod harness;
 mod limits;
 mod random;
 mod refusals;
+mod small;
+mod workspace;

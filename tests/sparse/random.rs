@@ -3,7 +3,7 @@
 use oxiblas::sparse::{BlockShape, IndexBase, Multiplies};
 use oxiblas::{Complex, Complex32, Complex64, Device, Layout, Op, Result, bf16, f16};
 use oxiblas_suite::number::Number;
-use oxiblas_suite::random::Random;
+use oxiblas_suite::random::{Random, samples};
 
 use crate::harness::{FORMATS, Problem};
 
@@ -71,7 +71,7 @@ where
     }
     // An older card takes every block with FMAs.
     let devices = [device, Device::simulator_as(80)];
-    for seed in first_seed..first_seed + 75 {
+    for seed in first_seed..first_seed + samples(75) as u64 {
         problem(seed).check::<A, B>(&devices[usize::from(seed % 5 == 0)])?;
     }
     Ok(())

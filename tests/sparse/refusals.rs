@@ -5,7 +5,8 @@ use std::fmt::Debug;
 use oxiblas::sparse::{BlockShape, Format, HostBlocks, IndexBase, Indices, SparseRef, Structure};
 use oxiblas::{Buffer, Device, Error, Layout, Matrix, Result, spmm};
 
-use crate::cases::{apply, bsr, z};
+use crate::harness::FORMATS;
+use crate::small::{apply, bsr, z};
 
 #[track_caller]
 fn assert_refused(result: Result<impl Debug>, expected: &str) {
@@ -105,6 +106,29 @@ fn padding_beyond_memory_is_refused() -> Result<()> {
 }
 
 #[test]
+fn absurd_sizes_are_refused_at_once() -> Result<()> {
+    const FULL: &str = "out of memory";
+    let (device, square) = (Device::auto()?, |order, block| {
+        BlockShape::new(order, order, block)
+    });
+    let endless = std::iter::repeat((0, 0, 1.0));
+    assert_refused(HostBlocks::from_triplets(square(1, 1), endless), FULL);
+    let block = (1 << 24) - 1;
+    for count in [1, 1 << 17] {
+        let diagonal = (0..count).map(|at| (at * block, at * block, 1.0));
+        let shape = square(usize::MAX, block);
+        assert_refused(HostBlocks::from_triplets(shape, diagonal), FULL);
+    }
+    for order in [1 << 40, usize::MAX] {
+        let lonely = HostBlocks::from_triplets(square(order, 1), [(7, 7, 1.0)])?;
+        for format in FORMATS {
+            assert_refused(lonely.upload(&device, format), FULL);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn a_bad_product_writes_nothing() -> Result<()> {
     let device = Device::auto()?;
     let structure = bsr(&device, BlockShape::new(2, 2, 2), &[0, 1], &[0])?;
@@ -122,6 +146,8 @@ fn a_bad_product_writes_nothing() -> Result<()> {
     let dense = |device, rows, cols| Matrix::<f32>::zeros(device, rows, cols, Layout::RowMajor);
     let mut c = Matrix::from_slice(&device, &[7.0f32; 2], 2, 1, Layout::RowMajor)?;
     let elsewhere = Device::simulator();
+    let foreign = Buffer::<f32>::zeros(&elsewhere, 4)?;
+    assert_refused(SparseRef::new(&structure, &foreign), "`values` belongs");
     for (a, b, expected) in [
         (
             a,
@@ -130,7 +156,7 @@ fn a_bad_product_writes_nothing() -> Result<()> {
         ),
         (a, dense(&device, 2, 2)?, "the columns of b (2)"),
         (two, dense(&device, 2, 1)?, "the batches of a (2)"),
-        (a, dense(&elsewhere, 2, 1)?, "`b` belongs to another"),
+        (a, dense(&elsewhere, 2, 1)?, "spmm: `b` belongs to another"),
     ] {
         assert_refused(spmm(1.0, a, b.view(), 0.0, c.view_mut()), expected);
     }

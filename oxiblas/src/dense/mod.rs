@@ -15,7 +15,7 @@ pub use region_file::region;
 use crate::{Error, Result, Shape};
 
 /// Checks that A·B has `[rows, cols, batches]`. An operand of one matrix serves every batch.
-fn check_product(
+pub(crate) fn check_product(
     operation: &'static str,
     a: Shape,
     b: Shape,

@@ -9,6 +9,7 @@ mod graph;
 mod grid;
 pub mod launch;
 mod modules;
+mod panels;
 mod printing;
 pub(crate) mod queue;
 pub(crate) mod scratch;

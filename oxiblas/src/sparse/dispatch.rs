@@ -161,7 +161,7 @@ impl Choice {
     /// The same sums from B as it is, for when there is no room for a copy.
     pub fn unpacked(self) -> Self {
         Self {
-            reading: Reading::Single,
+            reading: self.packing.map_or(self.reading, |_| Reading::Single),
             packing: None,
             ..self
         }

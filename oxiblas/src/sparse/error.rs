@@ -54,19 +54,19 @@ pub enum SparseError {
 }
 
 impl SparseError {
-    /// A [`SparseError::TooShort`] unless `batches` runs of `each`, `stride` apart, fit in `len`.
+    /// The elements that `batches` runs of `each`, `stride` apart, span, if those fit in `len`.
     pub(super) fn check_len(
         array: &'static str,
         len: usize,
         each: u128,
         (batches, stride): (usize, usize),
-    ) -> Result<(), Self> {
+    ) -> Result<usize, Self> {
         let needed = match batches {
             0 => 0,
             _ => each.saturating_add((batches - 1) as u128 * stride as u128),
         };
         match needed <= len as u128 {
-            true => Ok(()),
+            true => Ok(needed as usize),
             false => Err(Self::TooShort { array, len, needed }),
         }
     }

@@ -1,8 +1,12 @@
-//! Arrays of indices on a device.
+//! Arrays of indices of either width.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use bytemuck::Pod;
 
 use super::{IndexBase, pattern};
+use crate::memory::host_zeros;
 use crate::{AsStream, Buffer, Device, Result};
 
 /// `i32` or `i64`.
@@ -40,8 +44,14 @@ pub struct Indices {
 }
 
 impl Indices {
-    /// Indices that are on a device already. They are read in place.
-    pub fn new<I: Index>(buffer: Buffer<I>) -> Result<Self> {
+    /// Indices that are on a device already. They are read in place, unless a
+    /// [`Graph`](crate::Graph) uses the buffer: a replay could change them, so they are copied.
+    pub fn new<I: Index>(mut buffer: Buffer<I>) -> Result<Self> {
+        if Arc::strong_count(buffer.block()) > 1 {
+            let mut copy = Buffer::zeros(buffer.device(), buffer.len())?;
+            buffer.device().as_stream().copy(&buffer, &mut copy)?;
+            buffer = copy;
+        }
         let (narrow, wide) = I::by_width(buffer)?;
         Ok(Self {
             narrow,
@@ -71,11 +81,11 @@ impl Indices {
         self.narrow.device()
     }
 
-    pub(super) fn to_vec(&self) -> Result<Vec<i64>> {
-        match self.wide.is_empty() {
-            true => Ok(self.narrow.to_vec()?.into_iter().map(i64::from).collect()),
-            false => self.wide.to_vec(),
-        }
+    pub(super) fn download(&self, range: Range<usize>) -> Result<HostIndices> {
+        Ok(match self.wide.is_empty() {
+            true => HostIndices::Narrow(self.narrow.slice(range)?.to_vec()?),
+            false => HostIndices::Wide(self.wide.slice(range)?.to_vec()?),
+        })
     }
 
     pub(super) fn argument(&self, base: IndexBase) -> pattern::Indices<'_> {
@@ -84,6 +94,48 @@ impl Indices {
             wide: self.wide.as_slice(),
             base: base as i64,
             batch_stride: self.batch_stride,
+        }
+    }
+}
+
+/// Indices on the host, which take no more room than on the device.
+pub(super) enum HostIndices {
+    Narrow(Vec<i32>),
+    Wide(Vec<i64>),
+}
+
+impl HostIndices {
+    /// `len` times `value`, in 32 bits if those can hold the `largest` that will be set.
+    pub fn filled(value: i32, len: usize, largest: usize) -> Result<Self> {
+        fn filled<I: Pod>(value: I, len: usize) -> Result<Vec<I>> {
+            let mut all = host_zeros(len)?;
+            all.fill(value);
+            Ok(all)
+        }
+        match i32::try_from(largest) {
+            Ok(_) => filled(value, len).map(Self::Narrow),
+            Err(_) => filled(value.into(), len).map(Self::Wide),
+        }
+    }
+
+    pub fn get(&self, position: usize) -> i64 {
+        match self {
+            Self::Narrow(all) => all[position].into(),
+            Self::Wide(all) => all[position],
+        }
+    }
+
+    pub fn set(&mut self, positions: Range<usize>, index: usize) {
+        match self {
+            Self::Narrow(all) => all[positions].fill(index as i32),
+            Self::Wide(all) => all[positions].fill(index as i64),
+        }
+    }
+
+    pub fn upload(self, stream: &impl AsStream) -> Result<Indices> {
+        match self {
+            Self::Narrow(all) => Indices::from_slice(stream, &all),
+            Self::Wide(all) => Indices::from_slice(stream, &all),
         }
     }
 }

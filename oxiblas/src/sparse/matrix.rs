@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::{HostBlocks, SparseRef, Structure, Value};
+use super::{SparseRef, Structure};
 use crate::{Buffer, Error, Result, Slice, SliceMut};
 
 /// One block-sparse matrix that owns its structure and its values.
@@ -13,7 +13,7 @@ pub struct SparseMatrix<T: Pod> {
 }
 
 impl<T: Pod> SparseMatrix<T> {
-    /// Fails if the values are too few, or the structure is a batch.
+    /// Fails if the values are too few or on another device, or the structure is a batch.
     pub fn new(structure: Structure, values: Buffer<T>) -> Result<Self> {
         let structures = ("the batches of the structure", structure.batches());
         Error::check_equal("SparseMatrix", structures, ("the matrices", 1))?;
@@ -45,42 +45,5 @@ impl<T: Pod> SparseMatrix<T> {
     /// The same, to write.
     pub fn values_mut(&mut self) -> SliceMut<'_, T> {
         self.values.as_slice_mut()
-    }
-}
-
-impl<T: Value> SparseMatrix<T> {
-    /// Downloads the matrix. [`HostBlocks::upload`] then gives it in any format.
-    pub fn to_host(&self) -> Result<HostBlocks<T>> {
-        let description = &self.structure.description;
-        let (shape, width) = (description.shape, description.width);
-        let addressing = description.format.addressing(shape, width);
-        let (columns, values) = (description.columns.to_vec()?, self.values.to_vec()?);
-        let starts = description.row_starts()?.pop();
-        let mut triplets = Vec::new();
-        for row in 0..shape.block_rows() {
-            for slot in starts
-                .as_ref()
-                .map_or(0..width, |starts| starts[row]..starts[row + 1])
-            {
-                let stored = columns[addressing.index.at(row, slot)];
-                let Ok(col) = usize::try_from(stored.saturating_sub(description.base as i64))
-                else {
-                    continue;
-                };
-                let value = |[r, c]: [usize; 2]| values[addressing.entry(row, slot, r, c)];
-                triplets.extend(
-                    shape
-                        .entries_of(row, col)
-                        .map(|([i, j], at)| (i, j, value(at))),
-                );
-            }
-        }
-        HostBlocks::from_triplets(shape, triplets)
-    }
-
-    /// A copy of Aᵀ in the same format, made on the host. Its [conjugate](SparseRef::conjugate) is Aᴴ.
-    pub fn transposed(&self) -> Result<Self> {
-        let transpose = self.to_host()?.transpose()?;
-        transpose.upload(self.structure.device(), self.structure.format())
     }
 }

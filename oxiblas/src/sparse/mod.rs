@@ -13,10 +13,13 @@ mod indices;
 mod kernel;
 #[path = "lane.rs"]
 mod lane_file;
+mod launch;
 mod matrix;
+mod offsets;
 mod pack;
 #[path = "pattern.rs"]
 mod pattern_file;
+mod pieces;
 #[path = "product.rs"]
 mod product_file;
 #[path = "scalar.rs"]
@@ -35,6 +38,7 @@ mod tensor_file;
 mod terms_file;
 #[path = "tile.rs"]
 mod tile_file;
+mod transfer;
 mod view;
 
 pub use element::Multiplies;

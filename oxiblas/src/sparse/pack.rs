@@ -68,50 +68,45 @@ pub unsafe fn pack_rows<T>(b: MatrixRef<T>, pitch: usize, packed: &mut [T]) {
     }
 }
 
-/// The entries of B, by rows, in workspace.
+/// Workspace for the entries of B, by rows.
 pub(super) struct Packed<'s, B: Pod> {
+    stream: &'s Stream,
     memory: Workspace<'s, B>,
     shape: Shape,
 }
 
 impl<'s, B: Pod> Packed<'s, B> {
-    /// Starts copying `b` into rows of `pitch`, by its variant of [`pack_rows`]. This is `None` if
-    /// that takes more than `room` bytes, or than the card has.
-    pub fn new(
+    /// Room for `b` in rows of `pitch`.
+    pub fn reserve(stream: &'s Stream, b: MatrixRef<'_, B>, pitch: usize) -> Result<Self> {
+        let each = b.rows().saturating_mul(pitch);
+        Ok(Self {
+            stream,
+            memory: stream.workspace(each.saturating_mul(b.batches()))?,
+            shape: Shape::new(b.rows(), b.cols(), Layout::RowMajor)
+                .with_leading_dimension(pitch)
+                .batched(b.batches(), each),
+        })
+    }
+
+    /// Starts copying a `b` of that size by its variant of [`pack_rows`], and gives the copy.
+    pub fn fill(
+        &mut self,
         kernel: &'static Kernel,
-        stream: &'s Stream,
         b: MatrixRef<'_, B>,
-        pitch: usize,
-        room: usize,
-    ) -> Result<Option<Self>> {
-        let (each, patches) = (
-            b.rows().saturating_mul(pitch),
-            b.rows().div_ceil(PATCH_ROWS),
-        );
-        let len =
-            Some(each.saturating_mul(b.batches())).filter(|&len| len <= room / size_of::<B>());
-        let Some(Ok(mut memory)) = len.map(|len| stream.workspace(len)) else {
-            return Ok(None);
-        };
-        let mut launch = Launch::new(kernel, stream);
+    ) -> Result<MatrixRef<'_, B>> {
+        let pitch = self.shape.leading_dimension;
+        let mut launch = Launch::new(kernel, self.stream);
         launch.arg(&b);
         launch.arg(&pitch);
-        launch.arg(&memory.as_slice_mut());
+        launch.arg(&self.memory.as_slice_mut());
         let [_, across, layers] = Grid::LIMIT.map(|limit| limit as usize);
         let blocks = [
-            patches,
+            b.rows().div_ceil(PATCH_ROWS),
             pitch.div_ceil(PATCH_COLS).min(across),
             b.batches().min(layers),
         ];
         // SAFETY: these are the kernel's arguments, and the workspace has room for every row.
         unsafe { launch.submit(Grid::blocks(blocks)) }?;
-        let shape = Shape::new(b.rows(), b.cols(), Layout::RowMajor)
-            .with_leading_dimension(pitch)
-            .batched(b.batches(), each);
-        Ok(Some(Self { memory, shape }))
-    }
-
-    pub fn view(&self) -> Result<MatrixRef<'_, B>> {
         MatrixRef::new(self.memory.as_slice(), self.shape)
     }
 }

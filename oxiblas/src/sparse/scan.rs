@@ -7,8 +7,7 @@ use super::pattern;
 use super::pattern::Pattern;
 use crate::launch::Launch;
 use crate::numerics::tally::Landmarks;
-use crate::numerics::{Argument, Findings, Format, Marks, Names, Region, collect, tally};
-use crate::vector::Columns;
+use crate::numerics::{Argument, Findings, Format, Marks, Region, collect, tally};
 use crate::{Buffer, Grid, MatrixRef, Result, Stream, gpu_kernel};
 
 /// The blocks of threads along each axis of the grid.
@@ -18,9 +17,7 @@ const MOST_BLOCKS: usize = 2048;
 pub(super) fn values<'a, A: Pod>(a: SparseRef<'a, A>) -> Argument<'a> {
     let shape = a.structure.shape();
     let size = [shape.rows, shape.cols, a.batches];
-    Argument::custom("a", size, move |stream, names, _| {
-        find(stream, names, a, None)
-    })
+    Argument::custom("a", size, move |stream, _, _| find(stream, a, None))
 }
 
 /// The dense operand `b`.
@@ -34,7 +31,7 @@ pub(super) fn reached<'a, A: Pod, B: Pod>(
     Argument::custom("b", size, move |stream, names, _| {
         let len = shape.block_cols() * if are_paired { a.batches } else { 1 };
         let mut marks = Buffer::zeros(stream, len.next_multiple_of(4))?;
-        find(stream, (names.0, "a"), a, Some((&mut marks, batch_step)))?;
+        find(stream, a, Some((&mut marks, batch_step)))?;
         let marks = Some(Marks {
             bytes: marks.as_slice(),
             spans: [shape.block, b.cols(), 1],
@@ -51,14 +48,12 @@ pub(super) fn reached<'a, A: Pod, B: Pod>(
 /// Scans the values of `a`, or else sets the `marks` of its block columns, with batches this far apart.
 fn find<A: Pod>(
     stream: &Stream,
-    (operation, name): Names,
     a: SparseRef<'_, A>,
     marks: Option<(&mut Buffer<u8>, usize)>,
 ) -> Result<Findings> {
     let Some(format) = Format::of::<A>() else {
         return Ok(Findings::default());
     };
-    Columns::from(a.values).check_device(stream, operation, name)?;
     let kernel = match format.part_bytes {
         2 => scan_blocks::variant::<u16>(format.parts)?.kernel(),
         4 => scan_blocks::variant::<u32>(format.parts)?.kernel(),

@@ -52,18 +52,11 @@ impl BlockShape {
         self.block * self.block
     }
 
-    /// The entries of a block that lie in the matrix: their positions in the matrix and in the block.
-    pub(super) fn entries_of(
-        self,
-        block_row: usize,
-        block_col: usize,
-    ) -> impl Iterator<Item = ([usize; 2], [usize; 2])> {
-        let (top, left) = (block_row * self.block, block_col * self.block);
-        let (height, width) = (
-            self.block.min(self.rows - top),
-            self.block.min(self.cols - left),
-        );
-        (0..height).flat_map(move |r| (0..width).map(move |c| ([top + r, left + c], [r, c])))
+    /// The row and column in the block of each of its entries that lie in the matrix.
+    pub(super) fn entries_of(self, [row, col]: [usize; 2]) -> impl Iterator<Item = [usize; 2]> {
+        let height = self.block.min(self.rows - row * self.block);
+        let width = self.block.min(self.cols - col * self.block);
+        (0..height).flat_map(move |r| (0..width).map(move |c| [r, c]))
     }
 }
 

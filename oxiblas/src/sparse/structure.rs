@@ -1,12 +1,12 @@
 //! Where the blocks of a matrix are, validated once.
 
 use super::kernel::find_bad_column;
-use super::pattern::{NO_PIECE, Pattern, pieces_of};
+use super::offsets::RowOffsets;
+use super::pattern::Pattern;
+use super::pieces::Pieces;
 use super::{BlockShape, Format, IndexBase, Indices, SparseError};
-use crate::{Buffer, Device, Grid, Layout, Result};
+use crate::{Buffer, Device, Error, Grid, Layout, Result};
 
-/// Rows are cut into pieces of at least 2 to this power of blocks.
-const LEAST_PIECE_SHIFT: u32 = 6;
 /// The blocks along each axis of the grid that checks columns.
 const MOST_CHECKING_BLOCKS: usize = 1024;
 
@@ -47,13 +47,9 @@ impl Description {
             self.columns.batch_stride = 0;
             self.offsets = self.offsets.map(|offsets| offsets.with_batch_stride(0));
         }
-        let rows = self.row_starts()?;
-        let slots = match &self.offsets {
-            Some(_) => rows
-                .iter()
-                .filter_map(|starts| starts.last())
-                .max()
-                .map_or(0, |&n| n as u128),
+        let offsets = self.row_offsets()?;
+        let slots = match &offsets {
+            Some(offsets) => offsets.slots as u128,
             None => self.shape.block_rows() as u128 * self.width as u128,
         };
         let batching = (self.batches, self.columns.batch_stride);
@@ -64,7 +60,10 @@ impl Description {
         }
         let slots = if self.batches == 0 { 0 } else { slots as usize };
         let structure = Structure {
-            pieces: Pieces::of(self.columns.device(), &rows, slots)?,
+            pieces: match &offsets {
+                Some(offsets) => Pieces::of(self.columns.device(), offsets)?,
+                None => Pieces::none(self.columns.device())?,
+            },
             description: self,
             slots,
         };
@@ -72,93 +71,25 @@ impl Description {
         Ok(structure)
     }
 
-    /// The checked row offsets of each structure that has its own, counted from 0.
-    pub(super) fn row_starts(&self) -> Result<Vec<Vec<usize>>> {
+    /// The checked row offsets, unless this is Blocked-ELL.
+    pub(super) fn row_offsets(&self) -> Result<Option<RowOffsets>> {
         let Some(offsets) = &self.offsets else {
-            return Ok(Vec::new());
+            return Ok(None);
         };
-        let (block_rows, stride) = (self.shape.block_rows(), offsets.batch_stride);
-        SparseError::check_len(
-            "row offsets",
-            offsets.len(),
-            block_rows as u128 + 1,
-            (self.batches, stride),
-        )?;
-        let stored = offsets.to_vec()?;
-        let distinct = if stride == 0 {
-            self.batches.min(1)
-        } else {
-            self.batches
-        };
-        let starts =
-            |first: usize| checked_offsets(&stored[first..=first + block_rows], first, self.base);
-        Ok((0..distinct)
-            .map(|batch| starts(batch * stride))
-            .collect::<Result<_, _>>()?)
+        self.check_device(offsets.device(), "offsets")?;
+        RowOffsets::download(offsets, self.shape.block_rows(), self.batches, self.base).map(Some)
     }
-}
 
-/// `offsets`, which stand at `first` in their array, counted from 0.
-pub(super) fn checked_offsets(
-    offsets: &[i64],
-    first: usize,
-    base: IndexBase,
-) -> Result<Vec<usize>, SparseError> {
-    let base = base as i64;
-    if offsets[0] != base {
-        return Err(SparseError::FirstOffset {
-            position: first,
-            value: offsets[0],
-            base,
-        });
-    }
-    match offsets.windows(2).position(|pair| pair[1] < pair[0]) {
-        Some(at) => Err(SparseError::DecreasingOffset {
-            position: first + at + 1,
-            value: offsets[at + 1],
-            previous: offsets[at],
-        }),
-        None => Ok(offsets
-            .iter()
-            .map(|offset| (offset - base) as usize)
-            .collect()),
-    }
-}
-
-/// The pieces that long rows are cut into. See [`Pattern::pieces`].
-#[derive(Debug)]
-struct Pieces {
-    starts: Buffer<usize>,
-    places: usize,
-    stride: usize,
-    shift: u32,
-}
-
-impl Pieces {
-    fn of(device: &Device, structures: &[Vec<usize>], slots: usize) -> Result<Self> {
-        let rows = structures.iter().flat_map(|starts| starts.windows(2));
-        let longest = rows.map(|row| row[1] - row[0]).max().unwrap_or(0);
-        // The longest row then has about as many pieces as a piece has blocks.
-        let shift = (longest.max(1).ilog2() / 2).max(LEAST_PIECE_SHIFT);
-        let places = match pieces_of(longest, shift) {
-            0 => 0,
-            _ => slots >> shift,
-        };
-        let mut starts = vec![NO_PIECE; places * structures.len()];
-        for (batch, rows) in structures.iter().enumerate() {
-            for row in rows.windows(2) {
-                for piece in 0..pieces_of(row[1] - row[0], shift) {
-                    let start = row[0] + (piece << shift);
-                    starts[batch * places + (start >> shift)] = start;
-                }
-            }
+    /// Checks that another array of the matrix is on the device of the columns.
+    pub(super) fn check_device(&self, device: &Device, argument: &'static str) -> Result<()> {
+        let operation = "a sparse matrix";
+        match device == self.columns.device() {
+            true => Ok(()),
+            false => Err(Error::WrongDevice {
+                operation,
+                argument,
+            }),
         }
-        Ok(Self {
-            starts: Buffer::from_slice(device, &starts)?,
-            places,
-            stride: if structures.len() > 1 { places } else { 0 },
-            shift,
-        })
     }
 }
 
@@ -290,10 +221,8 @@ impl Structure {
             u64::MAX => return Ok(()),
             position => position as usize,
         };
-        let (value, base) = (
-            self.description.columns.to_vec()?[position],
-            pattern.columns.base,
-        );
+        let bad = self.description.columns.download(position..position + 1)?;
+        let (value, base) = (bad.get(0), pattern.columns.base);
         Err(SparseError::Column {
             position,
             value,

@@ -18,7 +18,7 @@ pub struct SparseRef<'a, T: Pod> {
 impl<'a, T: Pod> SparseRef<'a, T> {
     /// The matrix with these values. A batch of structures shares them.
     ///
-    /// This checks only their number, so new values on an old structure cost nothing.
+    /// This checks only their number and device, so new values on an old structure cost nothing.
     pub fn new(structure: &'a Structure, values: impl Into<Slice<'a, T>>) -> Result<Self> {
         Self::batched(structure, values, structure.batches(), 0)
     }
@@ -35,6 +35,9 @@ impl<'a, T: Pod> SparseRef<'a, T> {
             Error::check_equal("sparse batch", structures, ("the count", batches))?;
         }
         let values = values.into();
+        structure
+            .description
+            .check_device(values.device(), "values")?;
         let each = structure.slots() as u128 * structure.shape().block_len() as u128;
         SparseError::check_len("values", values.len(), each, (batches, stride))?;
         Ok(Self {

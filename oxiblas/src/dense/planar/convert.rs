@@ -44,6 +44,25 @@ pub enum ComplexMut<'a, T: Part> {
     Planar(PlanarMut<'a, T>),
 }
 
+impl<T: Part> ComplexRef<'_, T> {
+    /// Where the real and the imaginary parts are.
+    fn shapes(self) -> [Shape; 2] {
+        match self {
+            Self::Interleaved(matrix) => [matrix.shape(); 2],
+            Self::Planar(matrix) => matrix.planes().map(|plane| plane.shape()),
+        }
+    }
+}
+
+impl<T: Part> ComplexMut<'_, T> {
+    fn as_ref(&self) -> ComplexRef<'_, T> {
+        match self {
+            Self::Interleaved(matrix) => matrix.as_ref().into(),
+            Self::Planar(matrix) => matrix.as_ref().into(),
+        }
+    }
+}
+
 impl<'a, T: Part> From<MatrixRef<'a, Complex<T>>> for ComplexRef<'a, T> {
     fn from(matrix: MatrixRef<'a, Complex<T>>) -> Self {
         Self::Interleaved(matrix)
@@ -91,34 +110,8 @@ pub fn convert<'f, 't, S: Part, D: Part>(
     to: impl Into<ComplexMut<'t, D>>,
 ) -> Result<()> {
     let (stream, from, to) = (stream.as_stream(), from.into(), to.into());
-    let arguments = || {
-        let from = match from {
-            ComplexRef::Interleaved(matrix) => Argument::input("from", matrix),
-            ComplexRef::Planar(matrix) => Argument::planar_input("from", matrix),
-        };
-        let to = match &to {
-            ComplexMut::Interleaved(matrix) => Argument::output("to", matrix),
-            ComplexMut::Planar(matrix) => Argument::planar_output("to", matrix.borrow_planes()),
-        };
-        [from, to]
-    };
-    numerics::check(stream, "convert", arguments).around(|| launch(stream, from, to))
-}
-
-fn launch<S: Part, D: Part>(
-    stream: &Stream,
-    from: ComplexRef<'_, S>,
-    to: ComplexMut<'_, D>,
-) -> Result<()> {
-    let (from, from_planes, from_shapes, conjugates) = match from {
-        ComplexRef::Interleaved(m) => (Some(m), None, [m.shape(); 2], m.is_conjugated()),
-        ComplexRef::Planar(m) => (None, Some(m.planes()), shapes(m), m.is_conjugated()),
-    };
-    let (to_shapes, to, to_planes) = match to {
-        ComplexMut::Interleaved(m) => ([m.shape(); 2], Some(m), None),
-        ComplexMut::Planar(m) => (shapes(m.as_ref()), None, Some(m.planes())),
-    };
-    let ([input, _], [output, _]) = (from_shapes, to_shapes);
+    let shapes = [from.shapes(), to.as_ref().shapes()];
+    let [[input, _], [output, _]] = shapes;
     let equal = |left, right| Error::check_equal("convert", left, right);
     equal(
         ("the rows of `from`", input.rows),
@@ -135,7 +128,34 @@ fn launch<S: Part, D: Part>(
     if output.is_empty() {
         return Ok(());
     }
+    let arguments = || {
+        let from = match from {
+            ComplexRef::Interleaved(matrix) => Argument::input("from", matrix),
+            ComplexRef::Planar(matrix) => Argument::planar_input("from", matrix),
+        };
+        let to = match &to {
+            ComplexMut::Interleaved(matrix) => Argument::output("to", matrix),
+            ComplexMut::Planar(matrix) => Argument::planar_output("to", matrix.borrow_planes()),
+        };
+        [from, to]
+    };
+    numerics::check(stream, "convert", arguments).around(|| launch(stream, from, to, shapes))
+}
 
+fn launch<S: Part, D: Part>(
+    stream: &Stream,
+    from: ComplexRef<'_, S>,
+    to: ComplexMut<'_, D>,
+    [from_shapes, to_shapes]: [[Shape; 2]; 2],
+) -> Result<()> {
+    let (from, from_planes, conjugates) = match from {
+        ComplexRef::Interleaved(m) => (Some(m), None, m.is_conjugated()),
+        ComplexRef::Planar(m) => (None, Some(m.planes()), m.is_conjugated()),
+    };
+    let (to, to_planes) = match to {
+        ComplexMut::Interleaved(m) => (Some(m), None),
+        ComplexMut::Planar(m) => (None, Some(m.planes())),
+    };
     let walk = plan(from_shapes, to_shapes, conjugates, turns::<S, D>());
     let height = (THREADS * turns::<S, D>()) >> walk.width_log2;
     let kernel = kernel::variant::<S, D>()?.kernel();
@@ -154,10 +174,6 @@ fn launch<S: Part, D: Part>(
         }
     }
     Ok(())
-}
-
-fn shapes<T: Pod>(matrix: PlanarRef<'_, T>) -> [Shape; 2] {
-    matrix.planes().map(|plane| plane.shape())
 }
 
 /// The walk with the longest lines and the fewest batches, given the shape of each plane.

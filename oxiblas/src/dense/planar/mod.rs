@@ -25,7 +25,8 @@ pub use product_file::planar_product;
 
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
-use crate::numerics::{self, Argument, Checking};
+use crate::memory::Columns;
+use crate::numerics::{self, Argument};
 use crate::{AsStream, Complex32, Epilogue, Layout, PlanarRef, Result, Scalar, Stream};
 
 const OPERATION: &str = "planar::gemm";
@@ -123,10 +124,7 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
             Engine::Mma => Ok(kernel::planar_gemm::variant::<E>()?.kernel()),
             engine => Ok(kernel::planar_gemm_hopper::variant::<E>(engine)?.kernel()),
         };
-        let reads_operands = alpha.host_value() != Some(Complex32::ZERO);
-        let c = c.into();
-        (self.checking(&c, Some([alpha, beta])))
-            .around(|| self.launch(&c, reads_operands, find, &[alpha, beta]))
+        self.multiply(&c.into(), Some([alpha, beta]), find, &[alpha, beta])
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -139,52 +137,52 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         epilogue: U,
         c: impl Into<Output<'c, E, U::Output>>,
     ) -> Result<()> {
-        let (c, find) = (c.into(), |variant| epilogue.planar(variant));
-        (self.checking(&c, None)).around(|| self.launch(&c, true, find, epilogue.arguments()))
+        let find = |variant| epilogue.planar(variant);
+        self.multiply(&c.into(), None, find, epilogue.arguments())
     }
 
-    fn checking<O: Pod>(
+    /// Validates and launches. An epilogue has no `scalars`.
+    fn multiply<O: Pod>(
         self,
-        c: &Output<'a, E, O>,
-        scalars: Option<[Scalar<'a, Complex32>; 2]>,
-    ) -> Checking<'a> {
-        let stream = self
-            .stream
-            .unwrap_or_else(|| c.shape_and_device().1.as_stream());
-        numerics::check(stream, OPERATION, || {
-            let (a, b) = (
-                Argument::planar_input("a", self.a),
-                Argument::planar_input("b", self.b),
-            );
+        c: &Output<'_, E, O>,
+        scalars: Option<[Scalar<'_, Complex32>; 2]>,
+        find: impl FnOnce(Variant) -> Result<&'static Kernel>,
+        epilogue_arguments: &impl KernelArg,
+    ) -> Result<()> {
+        let (shape, device) = c.shape_and_device();
+        let stream = self.stream.unwrap_or_else(|| device.as_stream());
+        let [a, b] = [self.a, self.b].map(PlanarRef::planes);
+        let size = [shape.rows, shape.cols, shape.batches];
+        super::check_product(OPERATION, a[0].shape(), b[0].shape(), size)?;
+        for (name, plane) in [("a", a[0]), ("a", a[1]), ("b", b[0]), ("b", b[1])] {
+            Columns::from(plane).check_device(stream, OPERATION, name)?;
+        }
+        let arguments = || {
+            let a = Argument::planar_input("a", self.a);
+            let b = Argument::planar_input("b", self.b);
             numerics::product([a, b, c.argument()], scalars)
-        })
+        };
+        let alpha = scalars.and_then(|[alpha, _]| alpha.host_value());
+        let reads_operands = alpha != Some(Complex32::ZERO);
+        numerics::check(stream, OPERATION, arguments)
+            .around(|| self.launch(stream, c, reads_operands, find, epilogue_arguments))
     }
 
-    /// A and the transpose of B with the batches of an output of this size, if all sizes agree.
-    fn lines(self, output @ [.., batches]: [usize; 3]) -> Result<[PlanarRef<'a, E>; 2]> {
-        let Self { a, b, .. } = self;
-        super::check_product(
-            OPERATION,
-            a.planes()[0].shape(),
-            b.planes()[0].shape(),
-            output,
-        )?;
-        Ok([a.broadcast(batches)?, b.broadcast(batches)?.transpose()])
-    }
-
-    /// Validates, and starts a kernel of `planar_product` for each panel.
+    /// Starts a kernel of `planar_product` for each panel.
     fn launch<O: Pod>(
         self,
+        stream: &Stream,
         output: &Output<'_, E, O>,
         reads_operands: bool,
         find: impl FnOnce(Variant) -> Result<&'static Kernel>,
         epilogue_arguments: &impl KernelArg,
     ) -> Result<()> {
-        let (shape, device) = output.shape_and_device();
-        let [mut left, mut right] = self.lines([shape.rows, shape.cols, shape.batches])?;
+        let (shape, _) = output.shape_and_device();
         if shape.is_empty() {
             return Ok(());
         }
+        let mut left = self.a.broadcast(shape.batches)?;
+        let mut right = self.b.broadcast(shape.batches)?.transpose();
         // Kernels write rows, so a column-major C is computed as Cᵀ = Bᵀ·Aᵀ.
         if shape.layout == Layout::ColMajor {
             (left, right) = (right, left);
@@ -192,7 +190,6 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         if !reads_operands {
             (left, right) = (left.submatrix(.., ..0)?, right.submatrix(.., ..0)?);
         }
-        let stream = self.stream.unwrap_or_else(|| device.as_stream());
         let (size, card) = ([left.rows(), right.rows(), shape.batches], stream.card());
         let engine = match left.cols() {
             // A tensor map cannot be empty.
@@ -205,9 +202,13 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         card.check(kernel)?;
 
         let operands = [left, right].map(|matrix| Lines::new(matrix, engine));
-        let [height, width, depth] = panel_size(&operands, stream.workspace_available());
-        let mut left_room = operands[0].workspace(stream, height, depth)?;
-        let mut right_room = operands[1].workspace(stream, width, depth)?;
+        let ([height, width, depth], [mut left_room, mut right_room]) = stream.in_panels(
+            |bytes| panel_size(&operands, bytes),
+            |[height, width, depth]| {
+                let left = operands[0].workspace(stream, height, depth)?;
+                Ok([left, operands[1].workspace(stream, width, depth)?])
+            },
+        )?;
         for batches in pieces(shape.batches, depth) {
             for rows in pieces(left.rows(), height) {
                 let a = operands[0].panel(stream, rows.clone(), batches.clone(), &mut left_room)?;

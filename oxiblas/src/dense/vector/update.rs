@@ -146,6 +146,11 @@ impl<T: Real> Weight for Factor<'_, T> {
             &mut (&mut row).into(),
         )?;
         stream.download(row.as_slice(), &mut values)?;
-        Ok(values.iter().map(Class::of).collect())
+        // An infinite factor has made a NaN of the other part, which was 0.
+        let class = |z: &Complex<T>| match [z.re, z.im].iter().find(|part| part.is_infinite()) {
+            Some(infinite) => Class::of(infinite),
+            None => Class::of(z),
+        };
+        Ok(values.iter().map(class).collect())
     }
 }
