@@ -5,8 +5,11 @@ use oxiblas::{
     PlanarMatrix, PlanarMut, PlanarRef, Result, Shape, f16, planar,
 };
 use oxiblas_suite::narrow;
+use oxiblas_suite::values::{NAN, Values};
 
-use crate::harness::{NAN, Path, Product, Storage, Values, assert_same_bits, device};
+use crate::crowding::crowded;
+use crate::harness::{Path, Product, assert_same_bits, device};
+use crate::storage::Storage;
 
 #[test]
 fn what_a_zero_multiplies_is_not_read() -> Result<()> {
@@ -15,13 +18,13 @@ fn what_a_zero_multiplies_is_not_read() -> Result<()> {
         .check::<f16, f32>([Storage::ALIGNED, Storage::ODD])?;
     let product = Product {
         alpha: Complex::ZERO,
-        a: Values::from_fn([3, 5, 1], |_| NAN),
-        b: Values::from_fn([5, 4, 1], |_| NAN),
+        a: Values::filled([3, 5, 1], NAN),
+        b: Values::filled([5, 4, 1], NAN),
         beta: Complex::I,
-        c: Values::from_fn([3, 4, 1], |_| Complex::new(1.0, 2.0)),
+        c: Values::filled([3, 4, 1], Complex::new(1.0, 2.0)),
     };
     product.check_exactly::<f16>(|_| Complex::new(-2.0, 1.0))?;
-    let c = Values::from_fn([3, 4, 1], |_| NAN);
+    let c = Values::filled([3, 4, 1], NAN);
     Product {
         beta: Complex::ZERO,
         c,
@@ -32,7 +35,7 @@ fn what_a_zero_multiplies_is_not_read() -> Result<()> {
 
 #[test]
 fn no_terms_scale_the_output_and_no_entries_succeed() -> Result<()> {
-    let c = Values::from_fn([3, 4, 2], |_| Complex::new(1.0, 2.0));
+    let c = Values::filled([3, 4, 2], Complex::new(1.0, 2.0));
     let product = Product {
         alpha: NAN,
         beta: 2.0.into(),
@@ -49,8 +52,8 @@ fn no_terms_scale_the_output_and_no_entries_succeed() -> Result<()> {
 #[test]
 fn a_scalar_of_one_keeps_an_infinite_part() -> Result<()> {
     let infinite = Complex::new(f64::INFINITY, 1.0);
-    let zeros = |size| Values::from_fn(size, |_| Complex::ZERO);
-    let c = Values::from_fn([2, 2, 1], |_| infinite);
+    let zeros = |size| Values::filled(size, Complex::ZERO);
+    let c = Values::filled([2, 2, 1], infinite);
     let product = Product {
         alpha: Complex::ONE,
         a: zeros([2, 3, 1]),
@@ -64,7 +67,7 @@ fn a_scalar_of_one_keeps_an_infinite_part() -> Result<()> {
 #[test]
 fn device_scalars_are_read_when_a_graph_replays() -> Result<()> {
     let (stream, random) = (device().new_stream()?, Product::random([20, 33, 17], 2));
-    let a = Values::from_fn(random.a.size, |_| NAN);
+    let a = Values::filled(random.a.size, NAN);
     let unread = Product {
         alpha: Complex::ZERO,
         a,
@@ -94,12 +97,10 @@ fn panels_change_no_bit() -> Result<()> {
     let product = Product::random([30, 20, 16], 3);
     // Eight lines of 16 terms in two planes, for each operand.
     let least = 2 * 8 * 16 * 2 * size_of::<f16>();
-    let adjoint = Storage {
-        ops: [Op::C, Op::T],
-        c_layout: Layout::RowMajor,
-        list: true,
-        ..Storage::ODD
-    };
+    let adjoint = Storage::ODD
+        .with_ops(Op::C, Op::T)
+        .with_c(Layout::RowMajor)
+        .listed();
     for (storage, tight) in [(Storage::ODD, least), (adjoint, 2 * least)] {
         let mut operands = product.upload::<f16, f32>(&device, storage)?;
         for path in Path::all() {
@@ -122,6 +123,19 @@ fn panels_change_no_bit() -> Result<()> {
             );
         }
     }
+    Ok(())
+}
+
+/// The operands take 20 KB, and whole copies of the inputs 15 KB more.
+#[test]
+fn a_full_card_means_smaller_panels() -> Result<()> {
+    let product = Product::random([32, 16, 80], 1);
+    let result = |device: &Device| {
+        let mut operands = product.upload::<f16, f32>(device, Storage::ODD)?;
+        product.result(Path::all()[0], &mut operands)
+    };
+    let (device, _taken) = crowded(29_000)?;
+    assert_same_bits(&result(&device)?, &result(&Device::simulator())?, "crowded");
     Ok(())
 }
 
@@ -208,7 +222,7 @@ fn bad_arguments_are_named() -> Result<()> {
             a,
             "the batches of a (2) must equal the batches of c (3)",
         ),
-        (a, foreign.view(), "another `Device`"),
+        (a, foreign.view(), "planar::gemm: `b` belongs to another"),
     ] {
         let (re, im) = outputs.as_slice_mut().split_at(48)?;
         let shape = square.batched(3, 16);

@@ -1,22 +1,18 @@
 //! Conversions between forms, precisions and layouts.
 
 use oxiblas::planar::{Part, convert};
-use oxiblas::{Complex, Complex32, Layout, Matrix, Op, PlanarMatrix, Result, bf16, f16};
+use oxiblas::{Complex, Layout, Matrix, Op, PlanarMatrix, Result, bf16, f16};
 use oxiblas_suite::operand::planar::{PlanarOperand, Plane};
 use oxiblas_suite::operand::{Batching, Image, Operand, Placement, indices};
 use oxiblas_suite::random::Random;
+use oxiblas_suite::values::Values;
 
-use crate::harness::{LAYOUTS, OPS, Storage, Values, assert_same_bits, device};
-
-const GUARD: Complex32 = Complex::new(-7.0, 9.0);
+use crate::harness::{GUARD, assert_same_bits, device};
+use crate::storage::{LAYOUTS, Stored};
 
 #[test]
 fn every_form_and_placement() -> Result<()> {
-    let mut random = Random::new(3);
-    let list = Storage {
-        list: true,
-        ..Storage::ODD
-    };
+    let (mut random, guard) = (Random::new(3), oxiblas_suite::narrow::<f32>(GUARD));
     for size in [[1, 1, 1], [70, 37, 2], [2100, 1, 1], [3, 300, 3], [0, 3, 1]] {
         let values = Values::from_fn(size, |_| random.normal());
         let placements = |op, layout| {
@@ -30,14 +26,16 @@ fn every_form_and_placement() -> Result<()> {
                 batching: Batching::Strided(0),
                 ..dense
             };
-            [
-                dense,
-                padded,
-                Storage::ODD.placement(size, op, layout),
-                list.placement(size, op, layout),
-            ]
+            let odd = |is_list| Stored {
+                op,
+                layout,
+                is_aligned: false,
+                is_list,
+            };
+            let [strided, list] = [false, true].map(|is_list| odd(is_list).placement(size));
+            [dense, padded, strided, list]
         };
-        for (op, layout) in OPS
+        for (op, layout) in Op::ALL
             .into_iter()
             .flat_map(|op| LAYOUTS.map(|layout| (op, layout)))
         {
@@ -45,12 +43,12 @@ fn every_form_and_placement() -> Result<()> {
                 .into_iter()
                 .zip(placements(Op::N, layout))
             {
-                let source = Operand::new(device(), values.image(from, GUARD))?;
-                let blank = Image::new(size, to, GUARD);
+                let source = Operand::new(device(), values.place::<f32>(from, GUARD))?;
+                let blank = Image::new(size, to, guard);
                 let mut planar = PlanarOperand::<f16>::new(device(), blank.clone())?;
                 let mut back = Operand::new(
                     device(),
-                    Image::new(size, Placement { op: Op::N, ..from }, GUARD),
+                    Image::new(size, Placement { op: Op::N, ..from }, guard),
                 )?;
                 convert(
                     device(),

@@ -6,7 +6,8 @@ use oxiblas::{
 };
 use oxiblas_suite::operand::indices;
 
-use crate::harness::{LAYOUTS, Path, Product, Storage, device};
+use crate::harness::{Path, Product, device};
+use crate::storage::{LAYOUTS, Storage};
 
 #[gpu_epilogue(T = [f32, f64], planar = [f16])]
 fn added<T: Real>(entry: Entry<Complex<T>, Complex<T>>, gain: T) -> Complex<T> {
@@ -21,11 +22,7 @@ fn it_gets_the_raw_product_and_the_old_planes() -> Result<()> {
         ..Product::random([37, 70, 35], 2)
     };
     for (c_layout, storage) in LAYOUTS.into_iter().zip([Storage::ALIGNED, Storage::ODD]) {
-        let storage = Storage {
-            c_layout,
-            ops: [Op::C, Op::R],
-            ..storage
-        };
+        let storage = storage.with_ops(Op::C, Op::R).with_c(c_layout);
         let mut operands = product.upload::<f16, f32>(device(), storage)?;
         let references = product.references(&operands);
         for path in Path::all() {
@@ -89,13 +86,8 @@ fn placed(entry: Entry<Complex32, Complex32>) -> Complex32 {
 fn whole_tiles_of_aligned_planes_know_their_positions() -> Result<()> {
     let product = Product::random([130, 135, 1], 1);
     for c_layout in LAYOUTS {
-        let mut operands = product.upload::<f16, f32>(
-            device(),
-            Storage {
-                c_layout,
-                ..Storage::ALIGNED
-            },
-        )?;
+        let mut operands =
+            product.upload::<f16, f32>(device(), Storage::ALIGNED.with_c(c_layout))?;
         for path in Path::all() {
             let found = product.result_of(&mut operands, |a, b, c| {
                 path.gemm(a, b).run_with(placed::with(), c)

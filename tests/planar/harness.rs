@@ -3,20 +3,17 @@
 use std::sync::LazyLock;
 
 use oxiblas::planar::{Engine, Half, Output};
-use oxiblas::{
-    Complex, Complex32, Complex64, Device, Layout, Op, PlanarGemm, PlanarMut, PlanarRef, Result,
-};
+use oxiblas::{Complex, Complex32, Complex64, Device, PlanarGemm, PlanarMut, PlanarRef, Result};
 use oxiblas_suite::operand::planar::{PlanarOperand, Plane};
-use oxiblas_suite::operand::{Batching, Image, Index, Placement, indices};
-use oxiblas_suite::random::Random;
+use oxiblas_suite::operand::{Index, indices};
 use oxiblas_suite::reference::Reference;
+use oxiblas_suite::values::{NAN, Values};
 use oxiblas_suite::{narrow, same_bits, widen};
 
-pub const NAN: Complex64 = Complex::new(f64::NAN, f64::NAN);
-pub const LAYOUTS: [Layout; 2] = [Layout::ColMajor, Layout::RowMajor];
-pub const OPS: [Op; 4] = [Op::N, Op::T, Op::C, Op::R];
-/// What lies round an output, and must stay.
-const GUARD: Complex32 = Complex::new(-7.0, 9.0);
+use crate::storage::{Storage, Stored};
+
+/// What lies round an output, and must stay. Half precision holds it exactly.
+pub const GUARD: Complex64 = Complex::new(-7.0, 9.0);
 
 pub fn device() -> &'static Device {
     static DEVICE: LazyLock<Device> = LazyLock::new(|| Device::auto().expect("a device"));
@@ -39,83 +36,6 @@ impl Path {
     }
 }
 
-/// How lines are placed.
-#[derive(Clone, Copy, Debug)]
-pub enum Alignment {
-    /// At multiples of 16 bytes, with padding after each.
-    Whole,
-    /// At odd elements.
-    Odd,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Storage {
-    pub ops: [Op; 2],
-    pub c_layout: Layout,
-    pub alignment: Alignment,
-    pub list: bool,
-}
-
-impl Storage {
-    pub const ALIGNED: Self = Self {
-        ops: [Op::N; 2],
-        c_layout: Layout::ColMajor,
-        alignment: Alignment::Whole,
-        list: false,
-    };
-    pub const ODD: Self = Self {
-        alignment: Alignment::Odd,
-        ..Self::ALIGNED
-    };
-
-    pub fn placement(self, [rows, cols, _]: Index, op: Op, layout: Layout) -> Placement {
-        let contiguous = if op.transposes() == (layout == Layout::ColMajor) {
-            cols
-        } else {
-            rows
-        };
-        let (pad, margin) = match self.alignment {
-            Alignment::Whole => (8 - contiguous % 8, 8),
-            Alignment::Odd => (1 + contiguous % 2, 1),
-        };
-        let batching = if self.list {
-            Batching::List
-        } else {
-            Batching::Strided(margin)
-        };
-        Placement {
-            op,
-            layout,
-            pad,
-            before: margin,
-            after: margin,
-            batching,
-        }
-    }
-}
-
-/// The entries of a batch of matrices, in the order of `indices`.
-#[derive(Clone)]
-pub struct Values {
-    pub size: Index,
-    pub entries: Vec<Complex64>,
-}
-
-impl Values {
-    pub fn from_fn(size: Index, entry: impl FnMut(Index) -> Complex64) -> Self {
-        let entries = indices(size).map(entry).collect();
-        Self { size, entries }
-    }
-
-    pub fn image(&self, placement: Placement, fill: Complex32) -> Image<f32> {
-        let mut image = Image::new(self.size, placement, fill);
-        indices(self.size)
-            .zip(&self.entries)
-            .for_each(|(index, &z)| image.set(index, narrow(z)));
-        image
-    }
-}
-
 #[derive(Clone)]
 pub struct Product {
     pub alpha: Complex64,
@@ -128,22 +48,19 @@ pub struct Product {
 impl Product {
     /// Normal entries, and scalars with two nonzero parts.
     pub fn random([m, n, k]: [usize; 3], batches: usize) -> Self {
-        let mut random = Random::new((m + 1000 * n + 1_000_000 * k) as u64);
-        let [a, b, c] = [[m, k], [k, n], [m, n]]
-            .map(|[rows, cols]| Values::from_fn([rows, cols, batches], |_| random.normal()));
-        let (alpha, beta) = (Complex::new(0.75, -0.5), Complex::new(-0.25, 1.5));
+        let matrix = |rows, cols, seed| Values::random([rows, cols, batches], seed);
         Self {
-            alpha,
-            a,
-            b,
-            beta,
-            c,
+            a: matrix(m, k, 1),
+            b: matrix(k, n, 2),
+            c: matrix(m, n, 3),
+            alpha: Complex::new(0.75, -0.5),
+            beta: Complex::new(-0.25, 1.5),
         }
     }
 
     /// A·B alone, over an output of NaNs.
     pub fn plain(self) -> Self {
-        let c = Values::from_fn(self.c.size, |_| NAN);
+        let c = Values::filled(self.c.size, NAN);
         Self {
             alpha: Complex::ONE,
             beta: Complex::ZERO,
@@ -158,15 +75,14 @@ impl Product {
         device: &Device,
         storage: Storage,
     ) -> Result<Uploaded<E, C>> {
-        let input = |values: &Values, op| {
-            let placement = storage.placement(values.size, op, Layout::ColMajor);
-            PlanarOperand::new(device, values.image(placement, narrow(NAN)))
+        let [a, b, c] = storage.0;
+        let image = |values: &Values, stored: Stored, around| {
+            values.place(stored.placement(values.size), around)
         };
-        let placement = storage.placement(self.c.size, Op::N, storage.c_layout);
         Ok(Uploaded {
-            a: input(&self.a, storage.ops[0])?,
-            b: input(&self.b, storage.ops[1])?,
-            c: PlanarOperand::new(device, self.c.image(placement, GUARD))?,
+            a: PlanarOperand::new(device, image(&self.a, a, NAN))?,
+            b: PlanarOperand::new(device, image(&self.b, b, NAN))?,
+            c: PlanarOperand::new(device, image(&self.c, c, GUARD))?,
         })
     }
 
@@ -175,28 +91,16 @@ impl Product {
         &self,
         Uploaded { a, b, c }: &Uploaded<E, C>,
     ) -> Vec<Reference> {
-        let lines = |values: &Values,
-                     count: usize,
-                     entry: &dyn Fn(usize, usize, usize) -> Complex64|
-         -> Vec<Vec<_>> {
-            let line = |at: usize| {
-                (0..self.a.size[1])
-                    .map(move |k| entry(at % count, k, at / count))
-                    .collect()
-            };
-            (0..count * values.size[2]).map(line).collect()
-        };
-        let [m, n, _] = self.c.size;
-        let rows = lines(&self.a, m, &|row, k, batch| a.get([row, k, batch]));
-        let cols = lines(&self.b, n, &|col, k, batch| b.get([k, col, batch]));
+        let [a, b] = [(a, &self.a), (b, &self.b)]
+            .map(|(operand, values)| values.map(|index, _| operand.get(index)));
         let reference = |index @ [row, col, batch]: Index| {
-            // A single matrix serves every batch.
-            let (row, col) = (
-                &rows[(batch * m + row) % rows.len()],
-                &cols[(batch * n + col) % cols.len()],
-            );
-            let terms = row.iter().copied().zip(col.iter().copied());
-            Reference::new(self.alpha, terms, self.beta, c.get(index))
+            let term = |k| (a.get([row, k, batch]), b.get([k, col, batch]));
+            Reference::new(
+                self.alpha,
+                (0..a.size[1]).map(term),
+                self.beta,
+                c.get(index),
+            )
         };
         indices(self.c.size).map(reference).collect()
     }
@@ -212,9 +116,9 @@ impl Product {
         run(a.input()?.view(), b.input()?.view(), c.output()?.view_mut())?;
         let mut found = c.download()?;
         let entries = indices(self.c.size).map(|index| found.get(index)).collect();
-        indices(self.c.size).for_each(|index| found.set(index, GUARD));
+        indices(self.c.size).for_each(|index| found.set(index, narrow(GUARD)));
         assert!(
-            found.elements.iter().all(|&z| z == GUARD),
+            found.elements.iter().all(|&z| z == narrow(GUARD)),
             "padding was written"
         );
         Ok(entries)

@@ -2,6 +2,8 @@
 
 mod contract;
 mod conversions;
+#[path = "../common/crowding.rs"]
+mod crowding;
 mod epilogues;
 mod fragments;
 mod harness;
@@ -9,3 +11,5 @@ mod instructions;
 mod limits;
 mod main_loop;
 mod products;
+mod random;
+mod storage;

@@ -4,39 +4,26 @@ use oxiblas::{Complex, Complex32, Complex64, Layout, Op, Result, bf16, f16};
 use oxiblas_suite::narrow;
 use oxiblas_suite::operand::{Operand, indices};
 use oxiblas_suite::random::Random;
+use oxiblas_suite::values::{NAN, Values};
 
-use crate::harness::{LAYOUTS, NAN, OPS, Path, Product, Storage, Values, assert_same_bits, device};
-
-fn in_both_layouts(storage: Storage) -> [Storage; 2] {
-    LAYOUTS.map(|c_layout| Storage {
-        c_layout,
-        ..storage
-    })
-}
+use crate::harness::{Path, Product, assert_same_bits, device};
+use crate::storage::Storage;
 
 #[test]
 fn every_pair_of_operations() -> Result<()> {
     let product = Product::random([21, 35, 45], 1);
-    for ops in OPS.into_iter().flat_map(|a| OPS.map(|b| [a, b])) {
-        product.check::<f16, f32>(in_both_layouts(Storage {
-            ops,
-            ..Storage::ALIGNED
-        }))?;
-        product.check::<bf16, f32>([Storage {
-            ops,
-            ..Storage::ODD
-        }])?;
+    for [a, b] in Op::ALL.into_iter().flat_map(|a| Op::ALL.map(|b| [a, b])) {
+        product.check::<f16, f32>(Storage::ALIGNED.with_ops(a, b).in_both_layouts())?;
+        product.check::<bf16, f32>([Storage::ODD.with_ops(a, b)])?;
     }
     Ok(())
 }
 
 #[test]
 fn sizes_round_the_edges_of_tiles_and_stages() -> Result<()> {
-    let adjoint = Storage {
-        ops: [Op::C, Op::T],
-        c_layout: Layout::RowMajor,
-        ..Storage::ALIGNED
-    };
+    let adjoint = Storage::ALIGNED
+        .with_ops(Op::C, Op::T)
+        .with_c(Layout::RowMajor);
     for size in [
         [1, 1, 1],
         [129, 131, 7],
@@ -54,8 +41,8 @@ fn sizes_round_the_edges_of_tiles_and_stages() -> Result<()> {
 fn half_precision_outputs_are_rounded_once() -> Result<()> {
     let product = Product::random([133, 139, 9], 1);
     for storage in [Storage::ALIGNED, Storage::ODD] {
-        product.check::<f16, f16>(in_both_layouts(storage))?;
-        product.check::<bf16, bf16>(in_both_layouts(storage))?;
+        product.check::<f16, f16>(storage.in_both_layouts())?;
+        product.check::<bf16, bf16>(storage.in_both_layouts())?;
     }
     Ok(())
 }
@@ -64,7 +51,7 @@ fn half_precision_outputs_are_rounded_once() -> Result<()> {
 fn an_interleaved_output_gets_the_same_bits() -> Result<()> {
     let product = Product::random([133, 139, 9], 1);
     let (alpha, beta) = (narrow::<f32>(product.alpha), narrow::<f32>(product.beta));
-    for storage in in_both_layouts(Storage::ODD) {
+    for storage in Storage::ODD.in_both_layouts() {
         let mut operands = product.upload::<f16, f32>(device(), storage)?;
         for path in Path::all() {
             let planar = product.result(path, &mut operands)?;
@@ -84,15 +71,7 @@ fn an_interleaved_output_gets_the_same_bits() -> Result<()> {
 
 #[test]
 fn batches_by_stride_by_list_and_broadcast() -> Result<()> {
-    let storages = [Storage::ALIGNED, Storage::ODD].map(|storage| {
-        [
-            storage,
-            Storage {
-                list: true,
-                ..storage
-            },
-        ]
-    });
+    let storages = [Storage::ALIGNED, Storage::ODD].map(|storage| [storage, storage.listed()]);
     let (many, one) = (
         Product::random([33, 10, 19], 3),
         Product::random([33, 10, 19], 1),
@@ -110,7 +89,7 @@ fn batches_by_stride_by_list_and_broadcast() -> Result<()> {
 
 #[test]
 fn planes_offset_by_one_element() -> Result<()> {
-    let ones = |size| Values::from_fn(size, |_| Complex::new(1.0, 1.0));
+    let ones = |size| Values::filled(size, Complex::new(1.0, 1.0));
     let product = Product {
         a: ones([2, 3, 1]),
         b: ones([3, 4, 1]),
@@ -156,8 +135,10 @@ fn disjoint_supports_give_exact_zeros() -> Result<()> {
 #[test]
 fn nan_and_infinity_spoil_only_their_row_or_column() -> Result<()> {
     let mut product = Product::random([19, 21, 35], 1).plain();
-    product.a.entries[3 + 19 * 34] = NAN;
-    product.b.entries[2 + 35 * 20] = Complex::from(f64::INFINITY);
+    let with =
+        |values: &Values, at, value| values.map(|index, z| if index == at { value } else { z });
+    product.a = with(&product.a, [3, 34, 0], NAN);
+    product.b = with(&product.b, [2, 20, 0], f64::INFINITY.into());
     for storage in [Storage::ALIGNED, Storage::ODD] {
         let mut operands = product.upload::<f16, f32>(device(), storage)?;
         for path in Path::all() {

@@ -3,7 +3,7 @@
 use oxiblas::vector::{Columns, ColumnsMut};
 use oxiblas::{Complex, Device, Layout, Op, Real, Result};
 use oxiblas_suite::operand::{Batching, Index, Input, Operand, Output, Placement};
-use oxiblas_suite::random::Random;
+use oxiblas_suite::random::{Random, samples};
 use oxiblas_suite::values::{GUARD, GUARDED, NAN, Values};
 
 /// One thread to a line, several, a block and several blocks; few lines, and more than a tile.
@@ -62,53 +62,72 @@ impl Case {
     }
 }
 
-/// Each size without padding by columns and by rows, and twice in random storage. y is never conjugated.
+const LAYOUTS: [Layout; 2] = [Layout::ColMajor, Layout::RowMajor];
+
+/// Each of the sizes without padding by columns and by rows, and twice in random storage; and then
+/// random sizes. y is never conjugated.
 pub fn cases(seed: u64) -> Vec<Case> {
-    let mut random = Random::new(seed);
+    let random = &mut Random::new(seed);
     let mut cases = Vec::new();
-    let layouts = [Layout::ColMajor, Layout::RowMajor];
-    for size in SIZES {
-        let plain = layouts.map(|layout| {
-            let placement = Placement { layout, ..GUARDED };
-            let reversed = false;
-            (
-                [Storage {
-                    placement,
-                    reversed,
-                }; 2],
-                false,
-            )
+    let mut add = |size, [x, y]: [Storage; 2], repeats| {
+        let seed = cases.len() as u64;
+        cases.push(Case {
+            size,
+            x,
+            y,
+            repeats,
+            seed,
         });
-        let mut storage = |ops: usize| Storage {
-            placement: Placement {
-                op: Op::ALL[random.index(ops)],
-                layout: layouts[random.index(2)],
-                pad: random.index(3),
-                before: 8 + random.index(2),
-                after: 8,
-                batching: match random.index(3) {
-                    0 if size[2] > 0 => Batching::List,
-                    gap => Batching::Strided(gap / 2),
-                },
-            },
-            reversed: size[1] == 1 && random.index(2) == 0,
-        };
-        let varied = [false, true].map(|repeats| ([storage(4), storage(2)], repeats));
-        for ([x, y], repeats) in plain.into_iter().chain(varied) {
-            let seed = cases.len() as u64;
-            cases.push(Case {
-                size,
-                x,
-                y,
-                repeats,
-                seed,
-            });
+    };
+    let varied = |size, random: &mut Random| [4, 2].map(|ops| Storage::random(size, ops, random));
+    for size in SIZES {
+        for layout in LAYOUTS {
+            let plain = Storage {
+                placement: Placement { layout, ..GUARDED },
+                reversed: false,
+            };
+            add(size, [plain; 2], false);
         }
+        for repeats in [false, true] {
+            add(size, varied(size, random), repeats);
+        }
+    }
+    for _ in 0..samples(12) {
+        let size = random_size(random);
+        add(size, varied(size, random), random.index(4) == 0);
     }
     cases
 }
 
+/// Counts that are about log-uniform, of up to 2¹⁵ entries together.
+fn random_size(random: &mut Random) -> Index {
+    let mut bits = 12;
+    [(); 3].map(|()| {
+        let power = random.index(bits + 1);
+        bits -= power;
+        (1 << power) + random.index(1 << power)
+    })
+}
+
 impl Storage {
+    /// With one of the first `ops` operations.
+    fn random([_, cols, batches]: Index, ops: usize, random: &mut Random) -> Self {
+        Self {
+            placement: Placement {
+                op: Op::ALL[random.index(ops)],
+                layout: LAYOUTS[random.index(2)],
+                pad: random.index(3),
+                before: 8 + random.index(2),
+                after: 8,
+                batching: match random.index(3) {
+                    0 if batches > 0 => Batching::List,
+                    gap => Batching::Strided(gap / 2),
+                },
+            },
+            reversed: cols == 1 && random.index(2) == 0,
+        }
+    }
+
     /// The values in the order of memory, or back.
     fn ordered(self, values: &Values) -> Values {
         let last = values.size[0].saturating_sub(1);

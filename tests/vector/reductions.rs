@@ -216,12 +216,8 @@ fn more_batches_than_a_grid_has_along_y() -> Result<()> {
 #[test]
 fn offsets_beyond_32_bits() -> Result<()> {
     let device = Device::auto()?;
-    // The simulator would need the memory of a GPU for the real thing.
-    let increment = if device.is_simulator() {
-        1 << 10
-    } else {
-        (1 << 30) + 1
-    };
+    // It takes 16 GiB, of which the simulator touches a few pages.
+    let increment = (1 << 30) + 1;
     let mut memory = Buffer::<Complex32>::zeros(&device, 2 * increment as usize + 1)?;
     let x = Buffer::from_slice(&device, &[1.0, 2.0, 3.0].map(Complex32::from))?;
     vector::copy(&x, VectorMut::new(&mut memory, 3, increment)?)?;
