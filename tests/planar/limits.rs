@@ -98,7 +98,8 @@ fn a_plane_that_ends_inside_a_chunk_is_not_read_in_place() -> Result<()> {
 
 #[test]
 fn the_engine_follows_the_card_and_the_shape() -> Result<()> {
-    let (hopper, ampere) = (Device::simulator_as(90), Device::simulator_as(80));
+    // No card that has the portable loop has less shared memory than sm_86.
+    let (hopper, ampere) = (Device::simulator_as(90), Device::simulator_as(86));
     let best = |output, terms, device: &Device| Engine::best(output, terms, device.card());
     assert_eq!(best([8192, 8192, 1], 100, &hopper), Engine::WgmmaLarge);
     assert_eq!(best([1024, 1024, 1], 100, &hopper), Engine::WgmmaSmall);

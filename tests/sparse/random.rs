@@ -69,8 +69,8 @@ where
             problem.check::<A, B>(&device)?;
         }
     }
-    // An older card takes every block with FMAs.
-    let devices = [device, Device::simulator_as(80)];
+    // A card with slow FP64, and less shared memory, takes every block with FMAs.
+    let devices = [device, Device::simulator_as(86)];
     for seed in first_seed..first_seed + samples(75) as u64 {
         problem(seed).check::<A, B>(&devices[usize::from(seed % 5 == 0)])?;
     }

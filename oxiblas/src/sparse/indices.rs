@@ -1,7 +1,6 @@
 //! Arrays of indices of either width.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use bytemuck::Pod;
 
@@ -46,13 +45,8 @@ pub struct Indices {
 impl Indices {
     /// Indices that are on a device already. They are read in place, unless a
     /// [`Graph`](crate::Graph) uses the buffer: a replay could change them, so they are copied.
-    pub fn new<I: Index>(mut buffer: Buffer<I>) -> Result<Self> {
-        if Arc::strong_count(buffer.block()) > 1 {
-            let mut copy = Buffer::zeros(buffer.device(), buffer.len())?;
-            buffer.device().as_stream().copy(&buffer, &mut copy)?;
-            buffer = copy;
-        }
-        let (narrow, wide) = I::by_width(buffer)?;
+    pub fn new<I: Index>(buffer: Buffer<I>) -> Result<Self> {
+        let (narrow, wide) = I::by_width(buffer.into_unshared()?)?;
         Ok(Self {
             narrow,
             wide,

@@ -1,5 +1,4 @@
-//! The library's own sparse kernels: the products, with alpha and beta as their epilogue, and the
-//! check of a structure.
+//! The library's own sparse products: alpha and beta as an epilogue.
 
 use super::pattern::Pattern;
 use super::tile::{Plan, Reading};
@@ -91,44 +90,4 @@ pub unsafe fn spmm_half<'a, H, const ROWS: usize, const READING: Reading>(
         plan,
     };
     scaled_product::<H, H, f32, ROWS, READING>(operands, c, partials, scalars);
-}
-
-/// Lowers `first` to the position of the first block column that is out of range.
-///
-/// The row offsets are valid, and each of the `batches` has its columns in memory.
-#[gpu_kernel(uses(pattern))]
-#[unchecked]
-pub unsafe fn find_bad_column<'a>(
-    pattern: Pattern<'a>,
-    batches: usize,
-    block_cols: usize,
-    first: &mut [u64],
-) {
-    let Pattern {
-        columns,
-        block_rows,
-        ..
-    } = pattern;
-    for batch in (block::y()..batches).step_by(grid::size()[1]) {
-        let count = if pattern.is_ell() {
-            block_rows * pattern.width
-        } else {
-            pattern.offsets.get(batch, block_rows) as usize
-        };
-        for position in (thread::global_x()..count).step_by(grid::threads_x()) {
-            let column = columns.get(batch, position);
-            let is_bad = if column < 0 {
-                !pattern.is_ell()
-            } else {
-                column as usize >= block_cols
-            };
-            if is_bad {
-                atomic::min(
-                    &mut first[0],
-                    (batch * columns.batch_stride + position) as u64,
-                );
-                return;
-            }
-        }
-    }
 }

@@ -4,6 +4,7 @@
 //! [`pattern`] finds the blocks of a row in any format, [`tile`] has a lane's share of the work,
 //! and [`sparse_product`] sums and finishes each [`task`].
 
+mod columns;
 mod dispatch;
 mod element;
 mod epilogue;
@@ -67,7 +68,7 @@ use crate::kernel::Kernel;
 
 /// Every kernel that this module may launch.
 pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
-    let checks = kernel::find_bad_column::kernels();
+    let checks = columns::find_bad_column::kernels();
     [
         Ptx::kernels(),
         HalfPtx::kernels(),

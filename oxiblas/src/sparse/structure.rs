@@ -1,14 +1,10 @@
 //! Where the blocks of a matrix are, validated once.
 
-use super::kernel::find_bad_column;
 use super::offsets::RowOffsets;
 use super::pattern::Pattern;
 use super::pieces::Pieces;
 use super::{BlockShape, Format, IndexBase, Indices, SparseError};
-use crate::{Buffer, Device, Error, Grid, Layout, Result};
-
-/// The blocks along each axis of the grid that checks columns.
-const MOST_CHECKING_BLOCKS: usize = 1024;
+use crate::{Device, Error, Layout, Result};
 
 /// The index arrays of a matrix, or of a batch of them, before they are validated.
 #[derive(Debug)]
@@ -195,40 +191,5 @@ impl Structure {
             piece_stride: self.pieces.stride,
             piece_shift: self.pieces.shift,
         }
-    }
-
-    fn check_columns(&self) -> Result<()> {
-        let (device, pattern) = (self.device(), self.pattern());
-        let count = self.shape().block_cols();
-        let batches = match pattern.columns.batch_stride | pattern.offsets.batch_stride {
-            0 => self.batches().min(1),
-            _ => self.batches(),
-        };
-        let mut first = Buffer::from_slice(device, &[u64::MAX])?;
-        let blocks = [self.slots.div_ceil(256), batches].map(|n| n.min(MOST_CHECKING_BLOCKS));
-        // SAFETY: the offsets are valid, and the columns are as many as they say.
-        unsafe {
-            find_bad_column::launch(
-                device,
-                Grid::blocks(blocks),
-                pattern,
-                batches,
-                count,
-                &mut first,
-            )
-        }?;
-        let position = match first.to_vec()?[0] {
-            u64::MAX => return Ok(()),
-            position => position as usize,
-        };
-        let bad = self.description.columns.download(position..position + 1)?;
-        let (value, base) = (bad.get(0), pattern.columns.base);
-        Err(SparseError::Column {
-            position,
-            value,
-            count,
-            base,
-        }
-        .into())
     }
 }
