@@ -1,13 +1,13 @@
 //! Bad arguments are errors that name them, and nothing is written.
 
-use oxiblas::dense::gemm::Engine;
+use oxiblas::dense::gemm::{Engine, Report};
 use oxiblas::{
     Buffer, Complex, Complex32, Device, Error, Gemm, Layout, Matrix, MatrixMut, MatrixRef, Real,
     Result, Shape, ShapeError, gemm,
 };
 use oxiblas_suite::operand::Index;
 
-use crate::harness::device;
+use crate::harness::{Path, device};
 
 const ONE: Complex32 = Complex::ONE;
 
@@ -98,25 +98,30 @@ fn a_device_scalar_has_one_element() -> Result<()> {
 }
 
 #[test]
-fn everything_is_on_one_device() -> Result<()> {
+fn what_is_on_another_device_is_named_on_every_route() -> Result<()> {
+    /// A column of this many rows, with as many terms, goes to `gemv` by default.
+    const SIDE: usize = 512;
     let other = Device::simulator();
-    let (here, there, mut c) = (square(device())?, square(&other)?, square(device())?);
-    let alpha = Buffer::from_slice(&other, &[ONE])?;
-    let (here, there, stream) = (here.view(), there.view(), other.new_stream()?);
-    for outcome in [
-        gemm(ONE, there, here, ONE, c.view_mut()),
-        gemm(ONE, here, there, ONE, c.view_mut()),
-        gemm(&alpha, here, here, ONE, c.view_mut()),
-        Gemm::new(here, here)
-            .on(&stream)
-            .run(ONE, ONE, c.view_mut()),
-    ] {
-        assert!(
-            matches!(outcome, Err(Error::WrongDevice { .. })),
-            "{outcome:?}"
-        );
+    let paths = [Path::all::<f32>(), vec![Path::dispatched(device())]].concat();
+    for path in paths.into_iter().filter(|path| path.device == device()) {
+        for stray in ["a", "b", "c", "alpha", "beta", "report"] {
+            let home = |name| if name == stray { &other } else { device() };
+            let ones = |name, cols| {
+                let entries = vec![ONE; SIDE * cols];
+                Matrix::from_slice(home(name), &entries, SIDE, cols, Layout::RowMajor)
+            };
+            let (a, b, mut c) = (ones("a", SIDE)?, ones("b", 1)?, ones("c", 1)?);
+            let scalar = |name| Buffer::from_slice(home(name), &[ONE]);
+            let report = Report::new(home("report"))?;
+            let product = path.gemm(a.view(), b.view()).on(device()).report(&report);
+            let outcome = product.run(&scalar("alpha")?, &scalar("beta")?, c.view_mut());
+            assert!(
+                matches!(outcome, Err(Error::WrongDevice { argument, .. }) if argument == stray),
+                "{stray} gave {outcome:?}: {path:?}"
+            );
+            assert!(c.to_vec()? == [ONE; SIDE], "{stray}: {path:?}");
+        }
     }
-    assert_eq!(c.to_vec()?, [ONE; 4]);
     Ok(())
 }
 

@@ -25,6 +25,13 @@ pub fn device() -> &'static Device {
     &DEVICES[0]
 }
 
+/// A device of its own, so that its workspace limit holds for no other test.
+pub fn limited(bytes: usize) -> Result<&'static Device> {
+    let device = Device::auto()?;
+    device.set_workspace_limit(bytes);
+    Ok(Box::leak(Box::new(device)))
+}
+
 /// The kernels of a [`Path`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Route {
@@ -108,6 +115,12 @@ impl Path {
             path(best, PACKED, Engine::best::<f64>(best.card()), 3),
             path(oldest, Class::Tiled, Engine::best::<T>(oldest.card()), 2),
         ]
+    }
+
+    /// A plain call.
+    pub fn dispatched(device: &'static Device) -> Self {
+        let route = Route::Default;
+        Self { device, route }
     }
 
     pub fn planned(device: &'static Device, plan: Plan) -> Self {

@@ -47,38 +47,26 @@ pub enum Path {
 impl Path {
     /// The faster for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        let (_, native) = Plan::fastest::<T>(output, terms, Layout::ColMajor, card);
-        Self::against::<T>(
-            native,
-            output,
+        let (_, native) = Plan::best_with_clocks::<T>(output, terms, Layout::ColMajor, card);
+        let [rows, cols, batches] = output;
+        let sizes = Sizes {
+            rows,
+            cols,
             terms,
-            Region::Whole,
-            card,
-            MainLoop::best(card),
-        )
+            batches,
+            region: Region::Whole,
+        };
+        Self::faster::<T>(sizes, native, card, MainLoop::best(card))
     }
 
-    /// The same for a region, where the native path takes this many clocks.
-    pub(super) fn against<T: Real>(
+    /// The same for any region, where the `native` path takes this many clocks.
+    pub(super) fn faster<T: Real>(
+        sizes: Sizes,
         native: f32,
-        [rows, cols, batches]: [usize; 3],
-        terms: usize,
-        region: Region,
         card: &Card,
         main_loop: MainLoop,
     ) -> Self {
-        match modular::pays::<T>(
-            Sizes {
-                rows,
-                cols,
-                terms,
-                batches,
-                region,
-            },
-            native,
-            card,
-            main_loop,
-        ) {
+        match modular::pays::<T>(sizes, native, card, main_loop) {
             true => Self::Modular,
             false => Self::Native,
         }
@@ -115,11 +103,11 @@ pub struct Plan {
 impl Plan {
     /// The fastest for a column-major output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        Self::fastest::<T>(output, terms, Layout::ColMajor, card).0
+        Self::best_with_clocks::<T>(output, terms, Layout::ColMajor, card).0
     }
 
     /// The same for any layout, and about how many clocks it takes beyond a launch.
-    pub(super) fn fastest<T: Real>(
+    pub(super) fn best_with_clocks<T: Real>(
         output: [usize; 3],
         terms: usize,
         layout: Layout,
@@ -193,7 +181,7 @@ impl Plan {
     }
 
     /// The terms of each part but the last, if there are several.
-    pub(super) fn part(self, terms: usize) -> Option<usize> {
+    pub(super) fn terms_of_a_part(self, terms: usize) -> Option<usize> {
         let parts = match self.class {
             // It counts its terms in 32 bits.
             Class::Packed { .. } => self.parts.max(terms.div_ceil(1 << 30)),

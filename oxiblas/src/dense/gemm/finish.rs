@@ -38,7 +38,7 @@ pub mod finish {
         exists: bool,
         /// Whether the product is Hermitian, and whether this is on its diagonal.
         hermitian: bool,
-        is_real: bool,
+        on_diagonal: bool,
     }
 
     impl<O> Target<O> {
@@ -142,7 +142,7 @@ pub mod finish {
                 place: self.start.offset(offset),
                 exists: valid & (row < self.rows) & (col < self.cols) & (depth >= 0),
                 hermitian: target.region.is_triangle(),
-                is_real: depth == 0,
+                on_diagonal: depth == 0,
             }
         }
     }
@@ -170,8 +170,10 @@ pub mod finish {
         let old = entries.map(|entry| entry.old());
         for (i, entry) in entries.iter().enumerate() {
             if entry.exists {
-                let sum =
-                    Complex::new(entry.sum.re, if entry.is_real { 0.0 } else { entry.sum.im });
+                let sum = Complex::new(
+                    entry.sum.re,
+                    if entry.on_diagonal { 0.0 } else { entry.sum.im },
+                );
                 *entry.place = epilogue(Entry::new(sum, entry.position, &old[i]));
             }
         }
@@ -202,7 +204,7 @@ pub mod finish {
             store(times(alpha, sums));
         } else {
             let old = || entries.map(|entry| entry.old());
-            let kind = (hermitian, entries.map(|entry| entry.is_real));
+            let kind = (hermitian, entries.map(|entry| entry.on_diagonal));
             store(scale_and_add_complex(
                 sums,
                 old,

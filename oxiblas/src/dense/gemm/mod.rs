@@ -28,6 +28,7 @@ mod panel_file;
 mod pieces_file;
 #[path = "product.rs"]
 mod product_file;
+mod route;
 #[path = "scaling.rs"]
 mod scaling_file;
 #[path = "shelves.rs"]
@@ -41,13 +42,12 @@ mod total_file;
 
 use bytemuck::Pod;
 pub use dispatch::{Class, Path, Plan};
+use ending::Custom;
 #[doc(hidden)]
 pub use ending::Pass;
-use ending::{Custom, Ending, Scaled};
 pub use finish_file::finish;
 /// The PTX of the library's own tiled kernels, as constants such as `F32_C_N_FMA_LARGE`.
 pub use kernel::gemm as Ptx;
-use native::Native;
 pub use packed_file::packed_product;
 pub use packing_file::packing;
 pub use product_file::product;
@@ -56,18 +56,13 @@ pub use tiling::{Engine, MARK_SIZE, Tile};
 pub use tiling_file::tiling;
 pub use total_file::split_product;
 
-use super::gemv::Gemv;
-use super::modular::{MainLoop, Modular};
 pub use super::modular::{Outcome, Report};
 use super::region::Region;
 use crate::kernel::Kernel;
-use crate::launch::Launch;
 use crate::numerics::{self, Argument, Checking, Marks};
 use crate::{
-    AsStream, Complex, Epilogue, Error, MatrixMut, MatrixRef, Real, Result, Scalar, Slice, Stream,
+    AsStream, Complex, Epilogue, MatrixMut, MatrixRef, Real, Result, Scalar, Slice, Stream, Uplo,
 };
-
-const OPERATION: &str = "gemm";
 
 /// C = alpha·A·B + beta·C, on the default stream of C's device.
 ///
@@ -115,6 +110,7 @@ pub fn shape_kernels() -> impl Iterator<Item = &'static Kernel> {
 #[derive(Clone, Copy, Debug)]
 #[must_use = "nothing is computed before `run` or `run_with`"]
 pub struct Gemm<'a, T: Real> {
+    operation: &'static str,
     a: MatrixRef<'a, Complex<T>>,
     b: MatrixRef<'a, Complex<T>>,
     stream: Option<&'a Stream>,
@@ -125,6 +121,7 @@ pub struct Gemm<'a, T: Real> {
     engine: Option<Engine>,
     tile: Option<Tile>,
     marks: Option<Slice<'a, u8>>,
+    /// If it is a triangle, `b` is the adjoint of `a`.
     region: Region,
 }
 
@@ -132,6 +129,7 @@ impl<'a, T: Real> Gemm<'a, T> {
     /// The product of two matrices, or of two batches.
     pub fn new(a: MatrixRef<'a, Complex<T>>, b: MatrixRef<'a, Complex<T>>) -> Self {
         Self {
+            operation: "gemm",
             a,
             b,
             stream: None,
@@ -218,9 +216,17 @@ impl<'a, T: Real> Gemm<'a, T> {
         }
     }
 
-    /// Computes only this region. If it is a triangle, B must be the adjoint of A.
-    pub(super) fn within(self, region: Region) -> Self {
-        Self { region, ..self }
+    /// One triangle of A·Aᴴ, for the `operation` that its errors name.
+    pub(super) fn hermitian(
+        operation: &'static str,
+        uplo: Uplo,
+        a: MatrixRef<'a, Complex<T>>,
+    ) -> Self {
+        Self {
+            operation,
+            region: uplo.into(),
+            ..Self::new(a, a.adjoint())
+        }
     }
 
     /// C = alpha·A·B + beta·C, as [`gemm`] describes.
@@ -231,17 +237,9 @@ impl<'a, T: Real> Gemm<'a, T> {
         c: MatrixMut<'_, Complex<T>>,
     ) -> Result<()> {
         let (alpha, beta) = (alpha.into(), beta.into());
-        alpha.check(OPERATION, "alpha")?;
-        beta.check(OPERATION, "beta")?;
-        let choices = (self.path, self.plan, self.engine, self.tile);
-        let by_gemv = dispatch::is_for_gemv([c.rows(), c.cols(), c.batches()], self.a.cols())
-            && choices == (None, None, None, None)
-            && self.marks.is_none()
-            && self.region == Region::Whole;
-        (self.checking(&c, Some([alpha, beta]))).around(|| match by_gemv {
-            true => self.launch_gemv(alpha, beta, c),
-            false => self.launch(alpha, &Scaled { alpha, beta }, c),
-        })
+        alpha.check(self.operation, "alpha")?;
+        beta.check(self.operation, "beta")?;
+        (self.checking(&c, Some([alpha, beta]))).around(|| self.launch_scaled(alpha, beta, c))
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -258,140 +256,22 @@ impl<'a, T: Real> Gemm<'a, T> {
         (self.checking(&c, None)).around(|| self.launch(alpha, &ending, c))
     }
 
+    /// The stream that computes into `c`.
+    pub(super) fn stream<O: Pod>(&self, c: &MatrixMut<'a, O>) -> &'a Stream {
+        self.stream.unwrap_or_else(|| c.device().as_stream())
+    }
+
     fn checking<O: Pod>(
         &self,
         c: &MatrixMut<'a, O>,
         scalars: Option<[Scalar<'a, Complex<T>>; 2]>,
     ) -> Checking<'a> {
-        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
-        numerics::check(stream, OPERATION, || {
+        numerics::check(self.stream(c), self.operation, || {
             let marks = self
                 .marks
                 .map(|bytes| Marks::of_squares(bytes, MARK_SIZE, c.shape()));
             let (a, b) = (Argument::input("a", self.a), Argument::input("b", self.b));
             numerics::product([a, b, Argument::output("c", c).only(marks)], scalars)
         })
-    }
-
-    /// The operands with the batches of an `output` of `[rows, cols, batches]`, if all sizes agree.
-    fn operands(
-        &self,
-        output @ [.., batches]: [usize; 3],
-    ) -> Result<[MatrixRef<'a, Complex<T>>; 2]> {
-        super::check_product(OPERATION, self.a.shape(), self.b.shape(), output)?;
-        Ok([self.a.broadcast(batches)?, self.b.broadcast(batches)?])
-    }
-
-    /// Validates, and computes an output of one row or one column.
-    fn launch_gemv(
-        &self,
-        alpha: Scalar<'_, Complex<T>>,
-        beta: Scalar<'_, Complex<T>>,
-        c: MatrixMut<'_, Complex<T>>,
-    ) -> Result<()> {
-        let [a, b] = self.operands([c.rows(), c.cols(), c.batches()])?;
-        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
-        let (matrix, x, y) = match c.cols() {
-            1 => (a, b.col(0)?, c.col(0)?),
-            _ => (b.transpose(), a.row(0)?, c.row(0)?),
-        };
-        Gemv::new(matrix, x).on(stream).run(alpha, beta, y)?;
-        self.record_native(stream)
-    }
-
-    fn record_native(&self, stream: &Stream) -> Result<()> {
-        (self.report).map_or(Ok(()), |report| report.record_native(stream))
-    }
-
-    /// Validates, and starts the kernels of one path. If `alpha` is 0 they read no operand.
-    fn launch<O: Pod>(
-        &self,
-        alpha: Scalar<'_, Complex<T>>,
-        ending: &impl Ending,
-        mut c: MatrixMut<'_, O>,
-    ) -> Result<()> {
-        let output @ [rows, cols, batches] = [c.rows(), c.cols(), c.batches()];
-        let [a, b] = self.operands(output)?;
-        let stream = self.stream.unwrap_or_else(|| c.device().as_stream());
-        if c.is_empty() {
-            return self.record_native(stream);
-        }
-        if let Some(marks) = self.marks {
-            let squares = rows.div_ceil(MARK_SIZE) * cols.div_ceil(MARK_SIZE) * batches;
-            Error::check_equal(
-                OPERATION,
-                ("the marks", marks.len()),
-                ("the squares of c", squares),
-            )?;
-        }
-
-        let card = stream.card();
-        let work = dispatch::as_much_work(self.region, output);
-        let tiled = || Plan::tiled::<T>(self.engine, self.tile, work, card);
-        let is_trivial = a.cols() == 0 || alpha.host_value() == Some(Complex::from(T::zero()));
-        let terms = if is_trivial { 0 } else { a.cols() };
-        let (best, clocks) = Plan::fastest::<T>(work, terms, c.layout(), card);
-        let plan = match self.plan {
-            _ if self.marks.is_some() => tiled(),
-            Some(plan) => plan,
-            None if self.engine.is_some() || self.tile.is_some() => tiled(),
-            None => best,
-        };
-        let native = Native {
-            stream,
-            a,
-            b,
-            plan,
-            region: self.region,
-            marks: self.marks,
-        };
-
-        let main_loop = if self.portable {
-            MainLoop::Portable
-        } else {
-            MainLoop::best(card)
-        };
-        let path = (self.path).unwrap_or_else(|| {
-            Path::against::<T>(clocks, output, terms, self.region, card, main_loop)
-        });
-        if path == Path::Native || is_trivial || self.marks.is_some() {
-            self.record_native(stream)?;
-            return native.run(alpha, ending, c);
-        }
-
-        // The native kernel runs last, when it is too late to refuse it.
-        // Its blocks mostly find nothing to do, which takes time if they are many waves.
-        let large = Plan::tiled::<T>(self.engine, self.tile.or(Some(Tile::Large)), work, card);
-        let are_many =
-            large.tile.count::<T>(large.engine, work) >= 8 * card.multiprocessors as usize;
-        let plan = if are_many { large } else { tiled() };
-        Native { plan, ..native }.check(ending, c.reborrow())?;
-        let join = ending.join(main_loop.starts_early())?;
-        let modular = Modular {
-            stream,
-            a,
-            b,
-            alpha,
-            region: self.region,
-            output_layout: c.layout(),
-            main_loop,
-            forced: self.path.is_some(),
-            report: self.report,
-        };
-        let marks = modular.run(|residues, grid| {
-            let mut launch = Launch::new(join, stream);
-            launch.arg(&residues);
-            launch.arg(&c);
-            ending.arguments(&mut launch);
-            // SAFETY: the residues and the grid are of this product, as `join::run` requires.
-            unsafe { launch.submit(grid) }
-        })?;
-        let marks = Some(marks.as_slice());
-        Native {
-            plan,
-            marks,
-            ..native
-        }
-        .run(alpha, ending, c)
     }
 }

@@ -37,7 +37,7 @@ impl<T: Real> Native<'_, T> {
         ending: &impl Ending,
         c: MatrixMut<'_, O>,
     ) -> Result<()> {
-        match self.plan.part(self.a.cols()) {
+        match self.plan.terms_of_a_part(self.a.cols()) {
             None => self.launch(ending, c, None, submit),
             Some(part) => self.split(part, alpha, ending, c),
         }

@@ -232,7 +232,7 @@ pub mod product {
             });
             warp::sync();
             let by_rows = c.row_stride() != 1;
-            empty::<T, O, { SIZE.warp_rows }, { run_of(ENGINE, TILE) }>(
+            finish_slab::<T, O, { SIZE.warp_rows }, { run_of(ENGINE, TILE) }>(
                 slab,
                 window,
                 index * SLAB,
@@ -252,7 +252,7 @@ pub mod product {
     /// Finishes a warp's slab, which starts at `first_col` of the window, with neighbouring lanes on
     /// neighbouring outputs.
     #[unchecked]
-    unsafe fn empty<T, O, const ROWS: usize, const RUN: usize>(
+    unsafe fn finish_slab<T, O, const ROWS: usize, const RUN: usize>(
         slab: &Slab<T, ROWS>,
         window: Window<O>,
         first_col: usize,

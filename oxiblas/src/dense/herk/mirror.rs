@@ -5,7 +5,7 @@ use crate::dense::region::Region;
 use crate::dsl::strip;
 use crate::numerics::{self, Argument};
 use crate::{
-    AsStream, Complex, Error, Grid, Layout, MatrixMut, Real, Result, Uplo, gpu_kernel, gpu_module,
+    AsStream, Complex, Grid, Layout, MatrixMut, Real, Result, Uplo, gpu_kernel, gpu_module,
 };
 use squares::{ENTRIES, SIDES};
 
@@ -36,11 +36,7 @@ pub fn mirror<T: Real>(
     c: MatrixMut<'_, Complex<T>>,
 ) -> Result<()> {
     let (stream, order) = (stream.as_stream(), c.rows());
-    Error::check_equal(
-        OPERATION,
-        ("the rows of c", order),
-        ("the columns of c", c.cols()),
-    )?;
+    super::check_square(OPERATION, c.shape())?;
     if c.is_empty() {
         return Ok(());
     }

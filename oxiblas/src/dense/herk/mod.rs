@@ -13,7 +13,7 @@ use crate::kernel::Kernel;
 use crate::numerics::{self, Argument};
 use crate::{
     AsStream, Complex, Epilogue, Error, Gemm, Grid, MatrixMut, MatrixRef, Real, Result, Scalar,
-    Stream, Uplo, gpu_kernel,
+    Shape, Uplo, gpu_kernel,
 };
 
 const OPERATION: &str = "herk";
@@ -60,7 +60,6 @@ pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
 pub struct Herk<'a, T: Real> {
     uplo: Uplo,
     a: MatrixRef<'a, Complex<T>>,
-    stream: Option<&'a Stream>,
     product: Gemm<'a, T>,
 }
 
@@ -70,14 +69,13 @@ impl<'a, T: Real> Herk<'a, T> {
         Self {
             uplo,
             a,
-            stream: None,
-            product: Gemm::new(a, a.adjoint()).within(uplo.into()),
+            product: Gemm::hermitian(OPERATION, uplo, a),
         }
     }
 
     /// Runs on this stream.
     pub fn on(mut self, stream: &'a impl AsStream) -> Self {
-        self.stream = Some(stream.as_stream());
+        self.product = self.product.on(stream);
         self
     }
 
@@ -115,7 +113,8 @@ impl<'a, T: Real> Herk<'a, T> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
-        let stream = self.validate(&c)?;
+        check_square(OPERATION, c.shape())?;
+        let (product, stream) = (self.product, self.product.stream(&c));
         let arguments = || {
             let c = Argument::output("c", &c).hermitian(self.uplo);
             [
@@ -123,7 +122,6 @@ impl<'a, T: Real> Herk<'a, T> {
                 c.times("beta", beta),
             ]
         };
-        let product = self.product.on(stream);
         numerics::check(stream, OPERATION, arguments).around(|| {
             if let (Some(alpha), Some(beta)) = (alpha.host_value(), beta.host_value()) {
                 return product.run(Complex::from(alpha), Complex::from(beta), c);
@@ -151,27 +149,19 @@ impl<'a, T: Real> Herk<'a, T> {
         epilogue: E,
         c: MatrixMut<'_, E::Output>,
     ) -> Result<()> {
-        let stream = self.validate(&c)?;
+        check_square(OPERATION, c.shape())?;
+        let (product, stream) = (self.product, self.product.stream(&c));
         let arguments = || {
             let c = Argument::output("c", &c).triangle(self.uplo);
             [Argument::input("a", self.a), c]
         };
-        numerics::check(stream, OPERATION, arguments)
-            .around(|| self.product.on(stream).run_with(epilogue, c))
+        numerics::check(stream, OPERATION, arguments).around(|| product.run_with(epilogue, c))
     }
+}
 
-    /// The stream to run on, if the sizes agree.
-    fn validate<'c, O: bytemuck::Pod>(&self, c: &MatrixMut<'c, O>) -> Result<&'c Stream>
-    where
-        'a: 'c,
-    {
-        let rows = ("the rows of c", c.rows());
-        Error::check_equal(OPERATION, rows, ("the columns of c", c.cols()))?;
-        Error::check_equal(OPERATION, ("the rows of a", self.a.rows()), rows)?;
-        let inputs = [("the batches of a", self.a.batches())];
-        super::check_batches(OPERATION, inputs, ("the batches of c", c.batches()))?;
-        Ok(self.stream.unwrap_or_else(|| c.device().as_stream()))
-    }
+fn check_square(operation: &'static str, c: Shape) -> Result<()> {
+    let (rows, cols) = (("the rows of c", c.rows), ("the columns of c", c.cols));
+    Error::check_equal(operation, rows, cols)
 }
 
 impl From<Uplo> for Region {

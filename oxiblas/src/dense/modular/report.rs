@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::records::Verdict;
 use crate::dense::gemm::Path;
 use crate::device::lock;
+use crate::vector::Columns;
 use crate::{AsStream, Buffer, Result, Slice, Stream};
 
 /// Device memory in which a product records what it did, without making the host wait.
@@ -65,6 +66,11 @@ impl Report {
             squares: squares as usize,
             refused: refused as usize,
         })
+    }
+
+    /// Checks that an `operation` on `stream` can record here.
+    pub(crate) fn check_device(&self, stream: &Stream, operation: &'static str) -> Result<()> {
+        Columns::from(&*lock(&self.0)).check_device(stream, operation, "report")
     }
 
     pub(crate) fn record_native(&self, stream: &Stream) -> Result<()> {
