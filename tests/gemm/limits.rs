@@ -4,7 +4,7 @@ use oxiblas::{
     AsStream, Buffer, Complex, Device, Layout, MatrixMut, MatrixRef, Real, Result, Shape,
 };
 
-use crate::harness::{GUARDED, Path, Product, Route, Storage, Values, device};
+use crate::harness::{GUARDED, Path, Product, Storage, Values, device};
 
 crate::in_both_precisions!(more_batches_than_a_grid_axis_holds);
 
@@ -15,10 +15,7 @@ fn more_batches_than_a_grid_axis_holds<T: Real>() -> Result<()> {
     // The other kernels take a whole tile for each product, which only a GPU has time for.
     let mut paths = Path::all::<T>();
     paths.retain(|path| !path.device.is_simulator());
-    paths.push(Path {
-        device: device(),
-        route: Route::Default,
-    });
+    paths.push(Path::dispatched(device()));
     for path in paths {
         let result = product.run::<T>(path, Storage::all(GUARDED))?;
         assert!(result.entries() == expected.entries(), "{path:?}");

@@ -1,13 +1,13 @@
 //! What only packed and split products do: many matrices to a block, and terms in parts.
 
 use oxiblas::dense::gemm::{Class, Engine, Plan, Tile};
-use oxiblas::{Complex, Device, Error, Gemm, Layout, Matrix, Op, Real, Result};
+use oxiblas::{Complex, Error, Gemm, Layout, Matrix, Op, Real, Result};
 use oxiblas_suite::operand::{Batching, indices};
 use oxiblas_suite::same_bits;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::harness::{GUARDED, NAN, PACKED, Path, Product, Route, Storage, Values, device};
+use crate::harness::{GUARDED, NAN, PACKED, Path, Product, Storage, Values, device, limited};
 use crate::random::storage;
 use crate::strategies::{check_seeded, scalar};
 
@@ -50,15 +50,7 @@ fn random_batches_of_small_matrices<T: Real>() -> Result<()> {
 
 /// Tiles of several rounds, runs longer than a block, and more stages than are held at once.
 fn tall_wide_and_long<T: Real>() -> Result<()> {
-    let route = Route::Default;
-    let paths = [
-        Path::packed(),
-        vec![Path {
-            device: device(),
-            route,
-        }],
-    ]
-    .concat();
+    let paths = [Path::packed(), vec![Path::dispatched(device())]].concat();
     let odd = Storage::odd(Layout::RowMajor, Batching::List).with_ops(Op::C, Op::N);
     for size in [
         [2502, 3, 2],
@@ -75,11 +67,10 @@ fn tall_wide_and_long<T: Real>() -> Result<()> {
 
 /// These go to `gemv`.
 fn one_long_row_or_column<T: Real>() -> Result<()> {
-    let (device, route) = (device(), Route::Default);
     let odd = Storage::odd(Layout::RowMajor, Batching::List);
     let storages = [DENSE.with_ops(Op::C, Op::N), odd.with_ops(Op::N, Op::R)];
     for size in [[513, 1, 512], [1, 513, 512]] {
-        Product::random(size, 1).check_on::<T>(&[Path { device, route }], &storages)?;
+        Product::random(size, 1).check_on::<T>(&[Path::dispatched(device())], &storages)?;
     }
     Ok(())
 }
@@ -119,7 +110,7 @@ fn split<T: Real>(class: Class, parts: usize) -> Plan {
 }
 
 fn short_workspace_changes_no_bit<T: Real>() -> Result<()> {
-    let limited: &Device = Box::leak(Box::new(Device::auto()?));
+    let limited = limited(0)?;
     let product = Product::random([5, 7, 1100], 2);
     let output_bytes = 5 * 7 * 2 * size_of::<Complex<T>>();
     // The parts, and the fewest outputs that the last pass can add them from.
@@ -138,10 +129,9 @@ fn short_workspace_changes_no_bit<T: Real>() -> Result<()> {
 }
 
 fn no_workspace_is_an_error_before_anything_is_written<T: Real>() -> Result<()> {
-    let (limited, one) = (Device::auto()?, Complex::from(T::one()));
-    limited.set_workspace_limit(0);
-    let a = Matrix::from_slice(&limited, &[one; 64], 1, 64, Layout::ColMajor)?;
-    let mut c = Matrix::from_slice(&limited, &[one], 1, 1, Layout::ColMajor)?;
+    let (limited, one) = (limited(0)?, Complex::from(T::one()));
+    let a = Matrix::from_slice(limited, &[one; 64], 1, 64, Layout::ColMajor)?;
+    let mut c = Matrix::from_slice(limited, &[one], 1, 1, Layout::ColMajor)?;
     let gemm = Gemm::new(a.view(), a.view().adjoint());
     let outcome = gemm.plan(split::<T>(PACKED, 2)).run(one, one, c.view_mut());
     assert!(

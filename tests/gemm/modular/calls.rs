@@ -7,7 +7,8 @@ use oxiblas::{
 };
 use oxiblas_suite::operand::{Batching, indices};
 
-use crate::harness::{Path, Product, Route, Storage, device};
+use super::square_bytes;
+use crate::harness::{Path, Product, Route, Storage, device, limited};
 
 crate::in_both_precisions!(
     refused_and_certified_squares_make_one_output,
@@ -45,7 +46,15 @@ fn traced(entry: Entry<Complex32, [f32; 4]>) -> [f32; 4] {
 
 #[test]
 fn an_epilogue_runs_once_for_each_entry_whichever_kernel_has_it() -> Result<()> {
-    let (rows, cols, stream) = (MARK_SIZE + 5, 2 * MARK_SIZE + 3, device().new_stream()?);
+    let a_square_at_a_time = limited(square_bytes::<f32>() + (1 << 15))?;
+    let [best, portable] = Path::modular(device());
+    [best, portable, Path::modular(a_square_at_a_time)[1]]
+        .into_iter()
+        .try_for_each(trace)
+}
+
+fn trace(path: Path) -> Result<()> {
+    let (rows, cols, stream) = (MARK_SIZE + 5, 2 * MARK_SIZE + 3, path.device.new_stream()?);
     let value = |line: usize| {
         if line == 2 * MARK_SIZE {
             f32::INFINITY
@@ -57,17 +66,15 @@ fn an_epilogue_runs_once_for_each_entry_whichever_kernel_has_it() -> Result<()> 
     let a = Matrix::from_slice(&stream, &line(rows), rows, 1, Layout::ColMajor)?;
     let b = Matrix::from_slice(&stream, &line(cols), 1, cols, Layout::ColMajor)?;
     let report = Report::new(&stream)?;
-    for path in Path::modular(device()) {
-        for layout in [Layout::ColMajor, Layout::RowMajor] {
-            let mut c = Matrix::zeros(&stream, rows, cols, layout)?;
-            let product = path.gemm(a.view(), b.view()).on(&stream).report(&report);
-            product.run_with(traced::with(), c.view_mut())?;
-            let (outcome, found) = (report.read()?, c.to_vec()?);
-            assert_eq!((outcome.squares, outcome.refused), (6, 2));
-            for [row, col, _] in indices([rows, cols, 1]) {
-                let expected = [row as f32, col as f32, value(row) * value(col), 1.0];
-                assert_eq!(found[c.view().shape().offset_of(row, col, 0)], expected);
-            }
+    for layout in [Layout::ColMajor, Layout::RowMajor] {
+        let mut c = Matrix::zeros(&stream, rows, cols, layout)?;
+        let product = path.gemm(a.view(), b.view()).on(&stream).report(&report);
+        product.run_with(traced::with(), c.view_mut())?;
+        let (outcome, found) = (report.read()?, c.to_vec()?);
+        assert_eq!((outcome.squares, outcome.refused), (6, 2));
+        for [row, col, _] in indices([rows, cols, 1]) {
+            let expected = [row as f32, col as f32, value(row) * value(col), 1.0];
+            assert_eq!(found[c.view().shape().offset_of(row, col, 0)], expected);
         }
     }
     Ok(())

@@ -7,11 +7,11 @@ use oxiblas::{Complex, Real, Result};
 use oxiblas_suite::random::Random;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::audit::Audit;
 use super::{STORAGE, by_device};
 use crate::harness::{Path, Product, Values, device};
+use crate::strategies::check_seeded;
 
 crate::in_both_precisions!(
     random_inputs_are_refused_or_within_the_bound,
@@ -94,29 +94,17 @@ fn judge<T: Real>(product: &Product) -> Result<(usize, f64)> {
 }
 
 fn random_inputs_are_refused_or_within_the_bound<T: Real>() -> Result<()> {
-    let mut runner = TestRunner::new(Config {
-        cases: by_device(120, 1500),
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        max_shrink_iters: 100,
-        ..Config::default()
-    });
     let counts = RefCell::new(BTreeSet::new());
     let sizes = (1..9usize, 1..9usize, 1..=by_device(128, 700usize));
-    let outcome = runner.run(
-        &(Recipe::any(), Recipe::any(), sizes),
-        |(a, b, (m, n, k))| {
-            let b = b.rows(n, k);
-            let b = Values::from_fn([k, n, 1], |[term, line, _]| b.get([line, term, 0]));
-            let (moduli, used) = judge::<T>(&Product::plain(a.rows(m, k), b))?;
-            counts.borrow_mut().insert(moduli);
-            prop_assert!(used <= 1.0, "{used} of the bound with {moduli} moduli");
-            Ok(())
-        },
-    );
-    if let Err(failure) = outcome {
-        panic!("{failure}");
-    }
+    let cases = (Recipe::any(), Recipe::any(), sizes);
+    check_seeded(by_device(120, 1500), cases, |(a, b, (m, n, k))| {
+        let b = b.rows(n, k);
+        let b = Values::from_fn([k, n, 1], |[term, line, _]| b.get([line, term, 0]));
+        let (moduli, used) = judge::<T>(&Product::plain(a.rows(m, k), b))?;
+        counts.borrow_mut().insert(moduli);
+        assert!(used <= 1.0, "{used} of the bound with {moduli} moduli");
+        Ok(())
+    });
     let every: &[usize] = if size_of::<T>() == 4 {
         &[0, 7, 8, 9, 10]
     } else {

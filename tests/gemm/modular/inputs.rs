@@ -141,10 +141,7 @@ fn normal<T: Real>() -> Result<()> {
         "{worst} against the native kernel's {native}"
     );
 
-    let default = Path {
-        device: device(),
-        route: Route::Default,
-    };
+    let default = Path::dispatched(device());
     let expected = by_device(gemm::Path::Native, gemm::Path::Modular);
     assert_eq!(
         product.run_reporting::<T>(default, STORAGE)?.1.path,

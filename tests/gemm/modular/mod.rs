@@ -18,3 +18,8 @@ fn by_device<S>(simulator: S, gpu: S) -> S {
         gpu
     }
 }
+
+/// The workspace of one square with 128 terms.
+fn square_bytes<T>() -> usize {
+    4 * 128 * 128 * if size_of::<T>() == 4 { 20 } else { 34 }
+}

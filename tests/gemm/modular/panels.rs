@@ -1,33 +1,19 @@
 //! The workspace changes no bit, and no size is too large.
 
 use oxiblas::dense::gemm::{self, Report};
-use oxiblas::{
-    Buffer, Complex, Device, Error, Gemm, Layout, Matrix, MatrixRef, Op, Real, Result, Shape,
-};
+use oxiblas::{Buffer, Complex, Error, Gemm, Layout, Matrix, MatrixRef, Op, Real, Result, Shape};
 use oxiblas_suite::operand::Batching;
 use oxiblas_suite::same_bits;
 
 use super::audit::Audit;
-use super::{STORAGE, by_device};
-use crate::harness::{NAN, Path, Product, Storage, Values, device};
+use super::{STORAGE, by_device, square_bytes};
+use crate::harness::{NAN, Path, Product, Storage, Values, device, limited};
 
 crate::in_both_precisions!(
     the_limit_changes_no_bit,
     the_largest_sums_of_a_panel_are_read_back_right,
     long_sums_keep_their_bound,
 );
-
-/// A device of its own, so that the limit holds for no other test.
-fn limited(bytes: usize) -> Result<&'static Device> {
-    let device = Device::auto()?;
-    device.set_workspace_limit(bytes);
-    Ok(Box::leak(Box::new(device)))
-}
-
-/// The workspace of one square with 128 terms.
-fn square_bytes<T>() -> usize {
-    4 * 128 * 128 * if size_of::<T>() == 4 { 20 } else { 34 }
-}
 
 fn the_limit_changes_no_bit<T: Real>() -> Result<()> {
     let mut product = Product::random(by_device([130, 129, 200], [700, 900, 1100]), 2);
