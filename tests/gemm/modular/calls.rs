@@ -8,7 +8,7 @@ use oxiblas::{
 use oxiblas_suite::operand::{Batching, indices};
 
 use super::square_bytes;
-use crate::harness::{Path, Product, Route, Storage, device, limited};
+use crate::harness::{Path, Product, Storage, device, limited};
 
 crate::in_both_precisions!(
     refused_and_certified_squares_make_one_output,
@@ -122,14 +122,14 @@ fn dispatch_follows_the_shape_and_the_card<T: Real>() -> Result<()> {
     Ok(())
 }
 
+/// Hopper's loop runs on no other card, and sm_86 has the least shared memory of them.
 #[test]
-fn an_older_card_takes_the_portable_loop() -> Result<()> {
-    let device = Box::leak(Box::new(Device::simulator_as(80)));
-    let path = Path {
-        device,
-        route: Route::Modular { portable: false },
-    };
-    Product::random([9, 5, 70], 1).check_on::<f64>(&[path], &[super::STORAGE])
+fn other_cards_take_the_portable_loop() -> Result<()> {
+    let paths = [80, 86, 120].map(|sm| {
+        let device = Box::leak(Box::new(Device::simulator_as(sm)));
+        Path::modular(device)[0]
+    });
+    Product::random([9, 5, 70], 1).check_on::<f64>(&paths, &[super::STORAGE])
 }
 
 /// The host records the launches once, and the device decides afresh at each replay.
