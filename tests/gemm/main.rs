@@ -2,6 +2,8 @@
 
 mod accuracy;
 mod arguments;
+#[path = "../common/crowding.rs"]
+mod crowding;
 mod dispatch;
 mod epilogue;
 mod harness;

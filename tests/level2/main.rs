@@ -1,6 +1,8 @@
 //! `gemv` and `her` under their whole contracts, on every kernel that dispatch can choose.
 
 mod arguments;
+#[path = "../common/crowding.rs"]
+mod crowding;
 mod divisor;
 mod gemv;
 mod harness;

@@ -2,9 +2,11 @@
 
 use oxiblas::dense::gemv::{Plan, Tile};
 use oxiblas::{AsStream, Buffer, Complex32, Device, Error, Gemv, Layout, Matrix, Result};
+use oxiblas_suite::random::Random;
 use oxiblas_suite::values::Values;
 use oxiblas_suite::{narrow, same_bits};
 
+use crate::crowding::crowded;
 use crate::harness::{DEVICES, Path, Product, Storage, plan};
 
 const SPLIT: Plan = plan(Tile::Paired, 4, 2, 9);
@@ -32,6 +34,21 @@ fn the_bits_depend_neither_on_the_run_nor_on_the_workspace_limit() -> Result<()>
             "room for {pairs}"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_nearly_full_card_changes_no_bit() -> Result<()> {
+    let (entries, one) = (Random::normals(1, 7 * 100), Complex32::ONE);
+    let result = |device: &Device| {
+        let a = Matrix::from_slice(device, &entries, 7, 100, Layout::ColMajor)?;
+        let mut y = Buffer::zeros(device, 7)?;
+        let gemv = Gemv::new(a.view(), a.as_slice().slice(..100)?);
+        gemv.plan(SPLIT).run(one, one, &mut y)?;
+        y.to_vec()
+    };
+    let (device, _taken) = crowded(7 * 101 * size_of::<Complex32>() + PAIR_BYTES)?;
+    assert!(same_bits(&result(&device)?, &result(&Device::simulator())?));
     Ok(())
 }
 

@@ -1,12 +1,15 @@
 //! The workspace changes no bit, and no size is too large.
 
 use oxiblas::dense::gemm::{self, Report};
-use oxiblas::{Buffer, Complex, Error, Gemm, Layout, Matrix, MatrixRef, Op, Real, Result, Shape};
+use oxiblas::{
+    Buffer, Complex, Device, Error, Gemm, Layout, Matrix, MatrixRef, Op, Real, Result, Shape,
+};
 use oxiblas_suite::operand::Batching;
 use oxiblas_suite::same_bits;
 
 use super::audit::Audit;
 use super::{STORAGE, by_device, square_bytes};
+use crate::crowding::crowded;
 use crate::harness::{NAN, Path, Product, Storage, Values, device, limited};
 
 crate::in_both_precisions!(
@@ -34,6 +37,17 @@ fn the_limit_changes_no_bit<T: Real>() -> Result<()> {
             "{squares} squares"
         );
     }
+    Ok(())
+}
+
+#[test]
+fn a_nearly_full_card_changes_no_bit() -> Result<()> {
+    let product = Product::random([130, 3, 70], 1);
+    let result =
+        |device| product.run::<f32>(Path::modular(Box::leak(Box::new(device)))[1], STORAGE);
+    let (device, _taken) = crowded(square_bytes::<f32>() * 5 / 4)?;
+    let (cut, whole) = (result(device)?, result(Device::simulator())?);
+    assert!(same_bits(cut.entries(), whole.entries()));
     Ok(())
 }
 

@@ -167,9 +167,10 @@ impl<'a, T: Real> Gemv<'a, T> {
 
         // The order of a sum does not depend on its panel, so short workspace costs only time.
         let per_place = bands * plan.parts;
-        let room = stream.workspace_available() / (per_place * size_of::<Complex<T>>());
-        let most = room.clamp(1, whole.len);
-        let mut partials = stream.workspace::<Complex<T>>(most * per_place)?;
+        let (most, mut partials) = stream.in_panels(
+            |bytes| (bytes / (per_place * size_of::<Complex<T>>())).clamp(1, whole.len),
+            |places| stream.workspace::<Complex<T>>(places * per_place),
+        )?;
         let (join, joining) = (
             kernel::gemv_join::variant::<T>(early)?,
             plan.joining_teams(),
