@@ -205,7 +205,8 @@ impl Engine {
     /// Every engine.
     pub const ALL: [Self; 3] = [Self::Fma, Self::Mma, Self::HopperMma];
 
-    /// Whether it multiplies `Complex<T>` on this card.
+    /// Whether this card runs its tiled kernels for `Complex<T>`. Packed ones, in either
+    /// precision, run wherever those for `f64` do.
     pub fn supports<T: Real>(self, card: &Card) -> bool {
         tiling::serves::<Complex<T>>(self)
             && card.sm >= if self == Self::HopperMma { 90 } else { 80 }

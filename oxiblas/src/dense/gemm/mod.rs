@@ -1,7 +1,8 @@
 //! Products of complex matrices.
 //!
-//! Large products go to [`modular`](super::modular) first. For the others, [`Plan::best`] chooses
-//! among two loops, either of which may take the terms in parts that [`split_product`] then adds.
+//! `route` takes large products to [`modular`](super::modular) first, and one long row or column
+//! to [`gemv`](super::gemv). For the others, [`Plan::best`] chooses between two loops, either of
+//! which may take the terms in parts that [`split_product`] then adds.
 //!
 //! | Loop | Fills shared memory by | Multiplies by | Has its sizes in |
 //! |---|---|---|---|
@@ -182,6 +183,7 @@ impl<'a, T: Real> Gemm<'a, T> {
     /// Gives the native path this plan in place of [`Plan::best`].
     ///
     /// It does not apply where squares are marked, by [`only`](Self::only) or by the certificate.
+    /// The call fails if there is no such kernel, or the card cannot run it.
     pub fn plan(self, plan: Plan) -> Self {
         Self {
             plan: Some(plan),
