@@ -69,7 +69,8 @@ struct Arguments {
     /// zbellmm:random32768x1024:b16:n16:col, with [:alone][:conj][:blocks=col].
     /// Vector operations are like caxpy:N or zdotc:NxK, with [:row][:mixed][:each][:alone].
     /// Users' kernels are mimo:N, beamformer:SIDExFRAMES, block_solver:SIDE, elementwise:N, and
-    /// epilogue: before cgemm:MxNxK, zgemm:MxNxK, hplanar:MxNxK or cbsrmm:MATRIX:bB:nN.
+    /// epilogue: before cgemm:MxNxK, zgemm:MxNxK, cherk:NxK, hplanar:MxNxK or
+    /// cbsrmm:MATRIX:bB:nN.
     #[arg(value_name = "CASE", required_unless_present_any = ["file", "sweep"])]
     cases: Vec<String>,
     /// Leave out the first cases, which an earlier process has run.
@@ -235,6 +236,7 @@ mod tests {
         for case in [
             "elementwise:1000",
             "epilogue:zgemm:5x4x3:batch=2",
+            "epilogue:cherk:5x4",
             "epilogue:hplanar:8x8x8",
             "epilogue:cbsrmm:stencil3:b3:n4",
             "convert:n:5x4:from=f32:to=f16planar",

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail, ensure};
 use oxiblas::sparse::{Indices, SparseRef, Structure};
 use oxiblas::{
-    AsStream, Buffer, Complex, Complex32, Device, Gemm, Layout, MatrixMut, MatrixRef, PlanarGemm,
-    PlanarMatrix, Real, Shape, Spmm, f16, gpu_epilogue,
+    AsStream, Buffer, Complex, Complex32, Device, Gemm, Herk, Layout, MatrixMut, MatrixRef,
+    PlanarGemm, PlanarMatrix, Real, Shape, Spmm, Uplo, f16, gpu_epilogue,
 };
 use oxiblas_suite::random::Random;
 use oxiblas_suite::{narrow, widen};
@@ -46,7 +46,7 @@ fn both_ways<T: Real>(
     product: impl Fn(bool, Complex<T>, MatrixMut<'_, Complex<T>>) -> oxiblas::Result<()>,
 ) -> Result<Measurement> {
     case.finish()?;
-    let factor = narrow(Complex::new(1.0, 0.5));
+    let factor = narrow(Complex::new(1.5, 0.5));
     let run =
         |fused, c: &mut Buffer<_>| anyhow::Ok(product(fused, factor, MatrixMut::new(c, output)?)?);
     let zeros = || Buffer::zeros(&bench.device, output.span()?);
@@ -85,6 +85,22 @@ fn dense<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
         |fused, factor, c| match fused {
             true => gemm.run_with(scaled::with(factor), c),
             false => gemm.run(factor, Complex::default(), c),
+        },
+    )
+}
+
+fn hermitian(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
+    let [n, k] = case.sizes()?;
+    let shape = packed(n, k, 1);
+    let a = random::<f32>(&bench.device, 1, shape.span()?)?;
+    let herk = Herk::new(Uplo::Lower, MatrixRef::new(&a, shape)?);
+    both_ways::<f32>(
+        bench,
+        &case,
+        packed(n, n, 1),
+        |fused, factor, c| match fused {
+            true => herk.run_with(scaled::with(Complex32::from(factor.re)), c),
+            false => herk.run(factor.re, 0.0, c),
         },
     )
 }
@@ -144,8 +160,9 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     match case.field() {
         "cgemm" => dense::<f32>(bench, case),
         "zgemm" => dense::<f64>(bench, case),
+        "cherk" => hermitian(bench, case),
         "hplanar" => planar(bench, case),
         "cbsrmm" => sparse(bench, case),
-        other => bail!("expected cgemm, zgemm, hplanar or cbsrmm, but found `{other}`"),
+        other => bail!("expected cgemm, zgemm, cherk, hplanar or cbsrmm, but found `{other}`"),
     }
 }
