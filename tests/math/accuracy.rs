@@ -5,6 +5,7 @@
 use std::f64::consts::{FRAC_PI_2, LN_2, PI};
 
 use oxiblas::{Real, Result};
+use oxiblas_suite::random::samples;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
@@ -85,12 +86,21 @@ impl Arguments {
 
     fn of(&mut self, function: Function) -> [f64; 4] {
         let [x, y] = match function {
-            SinCos => [self.angle(), 1.0],
+            SinCos | Tan => [self.angle(), 1.0],
             SinCosPi => [self.sized(-30.0, self.digits - 2.0), 1.0],
             FastSinCos => [self.between(-PI, PI), 1.0],
-            Exp if self.random.random() => [self.small(), 1.0],
-            Exp | FastExp => [self.exponent(), 1.0],
-            Ln | FastLn | FastSqrt | FastRsqrt | FastRecip => [self.positive(), 1.0],
+            Exp | Exp2 | SinhCosh | Tanh if self.random.random() => [self.small(), 1.0],
+            SinhCosh | Tanh if self.random.random() => [self.between(-3.0, 3.0), 1.0],
+            Exp | FastExp | SinhCosh => [self.exponent(), 1.0],
+            Exp2 => [self.exponent() / LN_2, 1.0],
+            Tanh => [self.between(-25.0, 25.0), 1.0],
+            AsinAcos => {
+                let small = self.small();
+                let near_one = (1.0 - small.abs()).copysign(small);
+                let choices = [small, near_one, self.between(-1.0, 1.0)];
+                [choices[self.random.random_range(0..3)], 1.0]
+            }
+            Ln | Log2Log10 | FastLn | FastSqrt | FastRsqrt | FastRecip => [self.positive(), 1.0],
             Powf => {
                 let base = self.positive();
                 [base, self.exponent() / base.ln()]
@@ -115,13 +125,12 @@ fn worst<T: Real>(
     function: Function,
     judge: impl Fn([T; 4], [T; 2]) -> f64 + Sync,
 ) -> Result<(f64, [T; 4])> {
-    let samples = std::env::var("OXIBLAS_SAMPLES").map_or(500, |n| n.parse().expect("a count"));
     let mut arguments = Arguments::new::<T>();
     let inputs: Vec<_> = std::iter::repeat_with(|| arguments.of(function).map(T::from_f64))
         .filter(|input| input.iter().all(|x| x.is_finite() && !x.is_zero()))
         // There the sine or cosine of a multiple of π is exactly 0, which `special` checks.
         .filter(|[x, ..]| function != SinCosPi || !(*x + *x).fract().is_zero())
-        .take(samples)
+        .take(samples(500))
         .collect();
     let cases = inputs.par_iter().zip(run(function, &inputs)?);
     let errors = cases.map(|(&input, found)| (judge(input, found), input));
@@ -137,6 +146,12 @@ fn errors_are_within_the_limit<T: Real>() -> Result<()> {
         SinCosPi,
         Exp,
         Ln,
+        Tan,
+        AsinAcos,
+        Exp2,
+        Log2Log10,
+        SinhCosh,
+        Tanh,
         Atan2,
         Hypot,
         Powf,

@@ -138,11 +138,21 @@ pub fn exact<T: Real>(function: Function, input: [T; 4]) -> [Exact; 2] {
         |x: &Exact| x.apply(BigFloat::exp),
         |x: &Exact| x.apply(BigFloat::ln),
     );
+    let sinh_cosh = || {
+        let (up, down) = (exp(x), exp(&-x));
+        [&up - &down, &up + &down].map(|twice| twice.shifted(-1))
+    };
     match function {
         Function::SinCos | Function::FastSinCos => x.sin_cos(),
         Function::SinCosPi => (x * &Exact::pi()).sin_cos(),
         Function::Exp | Function::FastExp => [exp(x), zero],
         Function::Ln | Function::FastLn => [ln(x), zero],
+        Function::Tan => [x.apply(BigFloat::tan), zero],
+        Function::AsinAcos => [BigFloat::asin, BigFloat::acos].map(|f| x.apply(f)),
+        Function::Exp2 => [exp(&(x * &ln(&Exact::of(2.0)))), zero],
+        Function::Log2Log10 => [2.0, 10.0].map(|base| &ln(x) / &ln(&Exact::of(base))),
+        Function::SinhCosh => sinh_cosh(),
+        Function::Tanh => [&sinh_cosh()[0] / &sinh_cosh()[1], zero],
         Function::Atan2 => [y.atan2(x), x.atan2(&one)],
         Function::Hypot => [x.hypot(y), zero],
         Function::Powf => [exp(&(y * &ln(x))), zero],

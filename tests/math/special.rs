@@ -44,6 +44,12 @@ fn real_functions_agree_with_the_host<T: Real>() -> Result<()> {
         (SinCos, &|x, _| [x.sin(), x.cos()]),
         (Exp, &|x, _| [x.exp(), zero]),
         (Ln, &|x, _| [x.ln(), zero]),
+        (Tan, &|x, _| [x.tan(), zero]),
+        (AsinAcos, &|x, _| [x.asin(), x.acos()]),
+        (Exp2, &|x, _| [x.exp2(), zero]),
+        (Log2Log10, &|x, _| [x.log2(), x.log10()]),
+        (SinhCosh, &|x, _| [x.sinh(), x.cosh()]),
+        (Tanh, &|x, _| [x.tanh(), zero]),
         (Atan2, &|x, y| [y.atan2(x), x.atan()]),
         (Hypot, &|x, y| [x.hypot(y), zero]),
         (Powf, &|x, y| [x.powf(y), zero]),
@@ -117,6 +123,8 @@ fn exact_results_are_exact<T: Real>() -> Result<()> {
         (SinCosPi, [0.5, 0.0, 0.0], [1.0, 0.0]),
         (SinCosPi, [-7.0, 0.0, 0.0], [0.0, -1.0]),
         (SinCosPi, [1e30, 0.0, 0.0], [0.0, 1.0]),
+        (Exp2, [-100.0, 0.0, 0.0], [2f64.powi(-100), 0.0]),
+        (Log2Log10, [1.0, 0.0, 0.0], [0.0, 0.0]),
         (Powf, [-2.0, 11.0, 0.0], [-2048.0, 0.0]),
         (ComplexExp, [-INF, NAN, 0.0], [0.0, 0.0]),
         (ComplexSqrt, [-5.0, 12.0, 0.0], [2.0, 3.0]),
@@ -133,6 +141,12 @@ fn exact_results_are_exact<T: Real>() -> Result<()> {
             expected.map(T::from_f64),
             "{function:?} of {input:?}"
         );
+    }
+    let powers = |base: f64| [1, 3, 7, 10].map(|n| [base.powi(n), 0.0, 0.0, 0.0].map(T::from_f64));
+    for (part, base) in [2.0, 10.0].into_iter().enumerate() {
+        let found = run(Log2Log10, &powers(base))?;
+        let found = Vec::from_iter(found.iter().map(|pair| pair[part].into_f64()));
+        assert_eq!(found, [1.0, 3.0, 7.0, 10.0]);
     }
     Ok(())
 }

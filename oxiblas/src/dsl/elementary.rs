@@ -28,6 +28,19 @@ pub mod elementary {
             Angle::of_half_turns(self).sin_cos()
         }
 
+        pub fn tan(self) -> T {
+            let (sin, cos) = self.sin_cos();
+            sin / cos
+        }
+
+        pub fn asin(self) -> T {
+            self.atan2((-self).mul_add(self, 1.0).sqrt())
+        }
+
+        pub fn acos(self) -> T {
+            (-self).mul_add(self, 1.0).sqrt().atan2(self)
+        }
+
         /// The angle of the point (`x`, `self`), from -π to π.
         pub fn atan2(self, x: T) -> T {
             angle_of(x, self)
@@ -43,6 +56,34 @@ pub mod elementary {
 
         pub fn ln(self) -> T {
             or_special(Logarithm::of(self).value(), self)
+        }
+
+        pub fn exp2(self) -> T {
+            Exponential::binary(self).times(1.0)
+        }
+
+        pub fn log2(self) -> T {
+            or_special(Logarithm::of(self).binary_and_decimal()[0], self)
+        }
+
+        pub fn log10(self) -> T {
+            or_special(Logarithm::of(self).binary_and_decimal()[1], self)
+        }
+
+        pub fn sinh(self) -> T {
+            sinh_cosh(self).0
+        }
+
+        pub fn cosh(self) -> T {
+            sinh_cosh(self).1
+        }
+
+        pub fn tanh(self) -> T {
+            if self.abs() < 1.0 {
+                let (sinh, cosh) = sinh_cosh(self);
+                return sinh / cosh;
+            }
+            (1.0 - 2.0 / ((2.0 * self.abs()).exp() + 1.0)).copysign(self)
         }
 
         pub fn powf(self, power: T) -> T {

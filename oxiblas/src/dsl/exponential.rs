@@ -6,6 +6,8 @@ use super::series_file::series;
 pub mod exponential {
     impl<T: Real> DoubleWord<T> {
         const LN_2: Self = Self::nearest(0.6931471805599453, 2.3190468138462996e-17);
+        const LOG2_E: Self = Self::nearest(1.4426950408889634, 2.0355273740931033e-17);
+        const LOG10_E: Self = Self::nearest(0.4342944819032518, 1.098319650216765e-17);
         const TWO_THIRDS: Self = Self::nearest(0.6666666666666666, 3.700743415417188e-17);
     }
 
@@ -35,6 +37,11 @@ pub mod exponential {
                 fraction: over_factorials(rest, 0, 1, by_precision::<T>(8, 14)),
                 exponent: exponent as i32,
             }
+        }
+
+        /// 2ˣ.
+        pub fn binary(x: T) -> Self {
+            Self::of(DoubleWord::LN_2 * DoubleWord::new(x, 0.0))
         }
 
         /// The power of two is applied in three steps, each of which is in range.
@@ -83,7 +90,16 @@ pub mod exponential {
             exponent.mul_add(ln_2.high, exponent.mul_add(ln_2.low, small) + excess)
         }
 
-        /// The same with the ten or so further bits that a power needs.
+        /// To the base 2 and to the base 10. At powers of the base they are exact.
+        pub fn binary_and_decimal(self) -> [T; 2] {
+            let natural = self.precise();
+            [DoubleWord::LOG2_E, DoubleWord::LOG10_E].map(|factor: DoubleWord<T>| {
+                let DoubleWord { high, low } = natural * factor;
+                high + low
+            })
+        }
+
+        /// The natural one, with the ten or so further bits that a power needs.
         pub fn precise(self) -> DoubleWord<T> {
             let word = |x: T| DoubleWord::new(x, 0.0);
             let s = word(self.fraction - 1.0) / DoubleWord::sum(self.fraction, 1.0);
@@ -105,6 +121,19 @@ pub mod exponential {
         } else {
             x
         }
+    }
+
+    /// sinh x and cosh x.
+    pub fn sinh_cosh<T: Real>(x: T) -> (T, T) {
+        // Below 1, the difference of two exponentials would lose digits.
+        if x.abs() < 1.0 {
+            let (square, terms) = (x * x, const { by_precision::<T>(5, 9) });
+            let odd = square * over_factorials(square, 3, 2, terms);
+            let cosh = square.mul_add(over_factorials(square, 2, 2, terms), 1.0);
+            return (x.mul_add(odd, x), cosh);
+        }
+        let half = Exponential::of(DoubleWord::new(x.abs(), 0.0)).times(0.5);
+        ((half - 0.25 / half).copysign(x), half + 0.25 / half)
     }
 
     /// ln √(x² + y²), accurate also near the unit circle.
