@@ -6,6 +6,7 @@
 mod arch;
 mod check;
 mod compiler;
+mod desugar;
 mod diagnostic;
 mod expand;
 mod ir;
@@ -58,12 +59,23 @@ pub fn gpu_module(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// The function takes an `Entry<Product, Output>` and then arguments of its own, and returns an
 /// `Output`. `name::with(..)` binds those arguments for `Gemm::run_with`. The options are the
-/// lists, `only` and `uses` of [`macro@gpu_kernel`], and `planar = [f16, bf16]` to compile it for
-/// planar products too. With `sparse = [..]` and `blocks = [..]`, the types and block dimensions of
-/// A, it is for `Spmm::run_with` instead.
+/// lists, `only` and `uses` of [`macro@gpu_kernel`], and these:
+///
+/// | Option | Compiles it into |
+/// |---|---|
+/// | None, or `dense` | `Gemm` and `Herk` |
+/// | `planar = [f16, bf16]` | Those, and `PlanarGemm` on these types |
+/// | `sparse = [..], blocks = [..]` | `Spmm`, for A of these types and block dimensions |
 #[proc_macro_attribute]
 pub fn gpu_epilogue(options: TokenStream, item: TokenStream) -> TokenStream {
     expand::start(Kind::Epilogue, options.into(), item.into()).into()
+}
+
+/// The items that stand for a module's device code in rustdoc.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __document(module: TokenStream) -> TokenStream {
+    expand::document(module.into()).into()
 }
 
 /// What a module's carrier calls, with that module's tokens added.

@@ -18,6 +18,8 @@ pub struct Source {
     pub items: Vec<syn::Item>,
     /// Modules whose names and public items are in scope.
     pub uses: Vec<ModuleId>,
+    /// Modules whose public items are, unless those hide them.
+    pub prelude: Vec<ModuleId>,
     /// Modules whose names alone are in scope.
     pub sees: Vec<ModuleId>,
     /// Errors and faults inside are reported where the module is called from.
@@ -44,6 +46,8 @@ pub struct Def<'a> {
     pub module: ModuleId,
     pub owner: Option<ImplId>,
     pub public: bool,
+    /// It is a trait's default, which its `impl` block has not replaced.
+    pub inherited: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +75,10 @@ pub struct Impl<'a> {
     pub module: ModuleId,
     /// `None` also for the operator traits, which are known by their methods alone.
     pub implements: Option<TraitId>,
+    /// The library's stand-in for what users may write themselves, such as `clone`.
+    pub fallback: bool,
+    /// It is an inherent block of a module's own type, and so is known wherever that type goes.
+    travels: bool,
 }
 
 pub struct Program<'a> {
@@ -83,6 +91,8 @@ pub struct Program<'a> {
     pub traits: Vec<(&'a syn::ItemTrait, ModuleId)>,
     /// For each module, its items and whether they are public.
     scopes: Vec<FxHashMap<String, (Item, bool)>>,
+    /// For each module, whether it uses each other one, directly or not.
+    reaches: Vec<Vec<bool>>,
     /// The items of all `impl` blocks. The library's come first, and then those of inherent blocks.
     pub members: FxHashMap<String, Vec<DefId>>,
 }
@@ -95,7 +105,29 @@ pub fn has_attribute(attrs: &[Attribute], name: &str) -> bool {
     attrs.iter().any(|attr| attr.path().is_ident(name))
 }
 
+pub fn attribute_mentions(attrs: &[Attribute], attribute: &str, word: &str) -> bool {
+    let lists = attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident(attribute))
+        .filter_map(|attr| attr.meta.require_list().ok());
+    lists
+        .flat_map(|list| list.tokens.clone())
+        .any(|token| token.to_string() == word)
+}
+
+/// The modules that the author of `from` could know of.
+fn reached(sources: &[Source], from: ModuleId) -> Vec<bool> {
+    let mut reached: Vec<bool> = sources.iter().map(|source| source.built_in).collect();
+    let mut pending = vec![from];
+    while let Some(module) = pending.pop() {
+        reached[module] = true;
+        pending.extend(sources[module].uses.iter().filter(|&&used| !reached[used]));
+    }
+    reached
+}
+
 impl<'a> Program<'a> {
+    /// The last two `sources` are [`Self::library`] and the kernel's own.
     pub fn new(sources: &'a [Source], arena: &'a Arena<syn::Expr>) -> Result<Self> {
         let mut program = Self {
             sources,
@@ -105,6 +137,9 @@ impl<'a> Program<'a> {
             impls: Vec::new(),
             traits: Vec::new(),
             scopes: vec![FxHashMap::default(); sources.len()],
+            reaches: (0..sources.len())
+                .map(|from| reached(sources, from))
+                .collect(),
             members: FxHashMap::default(),
         };
         let mut impls = Vec::new();
@@ -134,6 +169,7 @@ impl<'a> Program<'a> {
                 module,
                 owner: None,
                 public: true,
+                inherited: false,
             });
             Item::Def(self.defs.len() - 1)
         };
@@ -193,15 +229,32 @@ impl<'a> Program<'a> {
     }
 
     fn add_impl(&mut self, item: &'a syn::ItemImpl, module: ModuleId) -> Result<()> {
+        if let Some((_, path, _)) = &item.trait_
+            && path
+                .segments
+                .last()
+                .is_some_and(|last| last.ident == "Drop")
+        {
+            bail!(path, "kernels never run `drop`; call a method at the end");
+        }
         let implements = item
             .trait_
             .as_ref()
             .and_then(|(_, path, _)| self.find_trait(module, path));
+        let travels = match &*item.self_ty {
+            syn::Type::Path(ty) if item.trait_.is_none() => matches!(
+                self.find_path(module, &ty.path, ty.path.segments.len()),
+                Some(Item::Adt(id)) if !self.sources[self.adts[id].module].built_in
+            ),
+            _ => false,
+        };
         let owner = Some(self.impls.len());
         self.impls.push(Impl {
             item,
             module,
             implements,
+            travels,
+            fallback: self.sources[module].built_in && has_attribute(&item.attrs, "fallback"),
         });
         let mut defs = Vec::new();
         for member in &item.items {
@@ -242,6 +295,7 @@ impl<'a> Program<'a> {
                 module,
                 owner,
                 public,
+                inherited: false,
             });
         }
         if let Some((declared, module)) = implements.map(|id| self.traits[id]) {
@@ -275,6 +329,7 @@ impl<'a> Program<'a> {
                         module,
                         owner,
                         public: true,
+                        inherited: true,
                     }),
                     None => bail!(
                         item.self_ty,
@@ -302,29 +357,47 @@ impl<'a> Program<'a> {
         self.arena.alloc_extend(exprs)
     }
 
+    /// A module without items that sees the library's names, and none of the user's.
+    pub fn library(&self) -> ModuleId {
+        self.sources.len() - 2
+    }
+
+    /// Whether the author of the module `from` could have meant a member of `block`.
+    pub fn knows(&self, from: ModuleId, block: &Impl) -> bool {
+        block.travels || self.reaches[from][block.module]
+    }
+
+    /// The first things that `name` could mean in `module`, each with the module that has it. More
+    /// than one is an ambiguity. Before a `::`, as a `prefix`, it is no function or constant.
+    pub fn meanings(&self, module: ModuleId, name: &str, prefix: bool) -> Vec<(Item, ModuleId)> {
+        let source = &self.sources[module];
+        let is_value = |item| matches!(item, Item::Def(def) if !matches!(self.defs[def].kind, DefKind::Type(_)));
+        let item_of = |&other: &ModuleId| {
+            let item = self.find_in(other, name, module)?;
+            (!prefix || !is_value(item)).then_some((item, other))
+        };
+        let itself = |&other: &ModuleId| {
+            (self.sources[other].name == name).then_some((Item::Module(other), other))
+        };
+        let mut found = Vec::from_iter(item_of(&module));
+        if found.is_empty() {
+            found.extend(source.uses.iter().filter_map(item_of));
+        }
+        if found.is_empty() && prefix {
+            found.extend(source.uses.iter().filter_map(itself));
+        }
+        if found.is_empty() {
+            let modules = source.uses.iter().chain(&source.sees).chain([&module]);
+            let last_resort = source.prelude.iter().find_map(item_of);
+            found.extend(last_resort.or_else(|| { modules }.find_map(itself)));
+        }
+        found.dedup();
+        found
+    }
+
     /// What `name` means on its own in `module`.
     pub fn find(&self, module: ModuleId, name: &str) -> Option<Item> {
-        let source = &self.sources[module];
-        let imported = || {
-            source
-                .uses
-                .iter()
-                .find_map(|&used| self.find_in(used, name, module))
-        };
-        let named_module = || {
-            let mut visible = source
-                .uses
-                .iter()
-                .chain(&source.sees)
-                .chain([&module])
-                .copied();
-            visible
-                .find(|&other| self.sources[other].name == name)
-                .map(Item::Module)
-        };
-        self.find_in(module, name, module)
-            .or_else(imported)
-            .or_else(named_module)
+        Some(self.meanings(module, name, false).first()?.0)
     }
 
     /// `module::name`, if code in `from` may see it.
@@ -333,20 +406,40 @@ impl<'a> Program<'a> {
         (public || module == from).then_some(item)
     }
 
-    pub fn find_trait(&self, module: ModuleId, path: &syn::Path) -> Option<TraitId> {
-        let mut names = path
-            .segments
-            .iter()
-            .rev()
-            .map(|segment| segment.ident.to_string());
+    /// The item that the first `count` segments name, as `name` or `..::module::name`.
+    pub fn find_path(&self, module: ModuleId, path: &syn::Path, count: usize) -> Option<Item> {
+        let mut names =
+            (path.segments.iter().take(count).rev()).map(|segment| segment.ident.to_string());
         let name = names.next()?;
-        let found = match names.next().and_then(|parent| self.find(module, &parent)) {
-            Some(Item::Module(parent)) => self.find_in(parent, &name, module),
+        match names
+            .next()
+            .and_then(|parent| self.meanings(module, &parent, true).pop())
+        {
+            Some((Item::Module(parent), _)) => self.find_in(parent, &name, module),
             _ => self.find(module, &name),
-        };
-        match found? {
+        }
+    }
+
+    pub fn find_trait(&self, module: ModuleId, path: &syn::Path) -> Option<TraitId> {
+        match self.find_path(module, path, path.segments.len())? {
             Item::Trait(id) => Some(id),
             _ => None,
+        }
+    }
+
+    /// Adds a trait and its supertraits to `all`, unless it is there.
+    pub fn with_supertraits(&self, id: TraitId, all: &mut Vec<TraitId>) {
+        if all.contains(&id) {
+            return;
+        }
+        all.push(id);
+        let (item, module) = self.traits[id];
+        for bound in &item.supertraits {
+            if let syn::TypeParamBound::Trait(bound) = bound
+                && let Some(parent) = self.find_trait(module, &bound.path)
+            {
+                self.with_supertraits(parent, all);
+            }
         }
     }
 
@@ -362,7 +455,8 @@ impl<'a> Program<'a> {
             .iter()
             .chain(&source.sees)
             .map(|&id| &self.sources[id].name);
-        let imported = source.uses.iter().flat_map(|&used| self.names_in(used));
+        let imported =
+            (source.uses.iter().chain(&source.prelude)).flat_map(|&id| self.names_in(id));
         self.names_in(module).chain(imported).chain(modules)
     }
 }

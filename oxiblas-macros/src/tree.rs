@@ -56,6 +56,7 @@ pub enum Intrinsic {
     SliceFromRawParts,
     Offset,
     CheckIndex,
+    OnlyIf,
     ReadOnly,
     Transmute,
     Alloc,
@@ -72,6 +73,7 @@ impl Intrinsic {
             "slice_from_raw_parts" => Self::SliceFromRawParts,
             "offset" => Self::Offset,
             "check_index" => Self::CheckIndex,
+            "only_if" | "seen_only_if" => Self::OnlyIf,
             "read_only" => Self::ReadOnly,
             "transmute" => Self::Transmute,
             "alloc" => Self::Alloc,
@@ -134,6 +136,8 @@ pub enum Kind {
         value: Box<Expr>,
     },
     Let(Pattern, Box<Expr>),
+    /// The same in a condition: whether the pattern matches.
+    Test(Pattern, Box<Expr>),
     Call(Box<Expr>, Vec<Expr>),
     Inline(Box<Inline>),
     /// A position in [`Body::printers`], and the values for it.
@@ -221,6 +225,22 @@ pub enum Pattern {
     /// Both ends included.
     Range(i128, i128),
     Or(Vec<Pattern>),
+    /// `name @ pattern`.
+    Both(Box<[Pattern; 2]>),
+}
+
+impl Pattern {
+    /// `Some(value)` or `None`. The prelude's `Option` is a struct of a flag and a value.
+    pub fn option(value: Option<Self>) -> Self {
+        let flag = value.is_some().into();
+        let flag = (0, Self::Range(flag, flag));
+        Self::Record(
+            [flag]
+                .into_iter()
+                .chain(value.map(|value| (1, value)))
+                .collect(),
+        )
+    }
 }
 
 /// A use of `ptx!`.

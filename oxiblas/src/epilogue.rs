@@ -13,6 +13,9 @@ use crate::launch::KernelArg;
 /// A user's epilogue with its arguments, as `name::with(..)` of a [`gpu_epilogue`] returns it.
 ///
 /// [`gpu_epilogue`]: crate::gpu_epilogue
+#[diagnostic::on_unimplemented(
+    note = "a `#[gpu_epilogue]` that lists `sparse` serves dense products too if it lists `dense`"
+)]
 pub trait Epilogue: Kernels {
     /// The type of the entries of the product.
     type Product;
@@ -27,39 +30,46 @@ pub trait Kernels {
     fn arguments(&self) -> &impl KernelArg;
 }
 
-/// The one [`Epilogue`].
+/// The one [`Epilogue`] and [`SparseEpilogue`](crate::sparse::SparseEpilogue). It has a function
+/// that finds the kernels for each kind of product that it serves, and `()` for the others.
 #[doc(hidden)]
-pub struct Compiled<P, O, F, G, A> {
-    find: F,
+pub struct Compiled<P, O, D, G, S, A> {
+    pub(crate) name: &'static str,
+    find_dense: D,
     find_planar: G,
-    arguments: A,
+    pub(crate) find_sparse: S,
+    pub(crate) arguments: A,
     types: PhantomData<fn(P) -> O>,
 }
 
-impl<P, O, F, G, A> Compiled<P, O, F, G, A>
-where
-    F: Fn(Pass) -> Result<&'static Kernel>,
-    G: Fn(Variant) -> Result<&'static Kernel>,
-{
+impl<P, O, D, G, S, A> Compiled<P, O, D, G, S, A> {
     /// # Safety
     /// The functions give the kernels that `#[gpu_epilogue]` compiled for `P`, `O` and `A`.
-    pub unsafe fn new(find: F, find_planar: G, arguments: A) -> Self {
+    pub unsafe fn new(
+        name: &'static str,
+        find_dense: D,
+        find_planar: G,
+        find_sparse: S,
+        arguments: A,
+    ) -> Self {
         Self {
-            find,
+            name,
+            find_dense,
             find_planar,
+            find_sparse,
             arguments,
             types: PhantomData,
         }
     }
 }
 
-impl<P, O, F, G, A: KernelArg> Kernels for Compiled<P, O, F, G, A>
+impl<P, O, D, G, S, A: KernelArg> Kernels for Compiled<P, O, D, G, S, A>
 where
-    F: Fn(Pass) -> Result<&'static Kernel>,
+    D: Fn(Pass) -> Result<&'static Kernel>,
     G: Fn(Variant) -> Result<&'static Kernel>,
 {
     fn dense(&self, pass: Pass) -> Result<&'static Kernel> {
-        (self.find)(pass)
+        (self.find_dense)(pass)
     }
 
     fn planar(&self, variant: Variant) -> Result<&'static Kernel> {
@@ -71,7 +81,7 @@ where
     }
 }
 
-impl<P, O: Pod, F, G, A> Epilogue for Compiled<P, O, F, G, A>
+impl<P, O: Pod, D, G, S, A> Epilogue for Compiled<P, O, D, G, S, A>
 where
     Self: Kernels,
 {

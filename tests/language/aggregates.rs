@@ -178,3 +178,41 @@ both! { inherent_methods_come_first: [u32; 3] -> [u32; 3] {
         [slice.len() as u32, all, Flag(input[0]).conj_if(true)]
     }
 }}
+
+both! { defaults_and_unnamed_parameters: [u8; 2] -> [u32; 4] {
+    #[derive(Clone, Copy, Default)]
+    enum Gain { Low, #[default] High }
+
+    struct Offset(u32);
+
+    impl Default for Offset {
+        fn default() -> Self { Self(40) }
+    }
+
+    #[derive(Default)]
+    struct Setting<T> { gains: [Gain; 2], offset: Offset, last: Option<T>, state: (bool, Complex<f32>), level: T }
+
+    trait Window {
+        fn at(&self, x: u8) -> u32;
+    }
+
+    impl Window for Setting<u32> {
+        fn at(&self, x: u8) -> u32 {
+            self.gains[x as usize % 2] as u32 + self.offset.0 + self.level + self.last.unwrap_or(3) + self.state.0 as u32
+        }
+    }
+
+    fn scaled<const N: u32>(window: &impl Window, x: u8) -> u32 {
+        N * window.at(x)
+    }
+
+    pub fn f([a, b]: [u8; 2]) -> [u32; 4] {
+        let set = Setting { gains: [Gain::Low, Gain::default()], level: a as u32, ..Default::default() };
+        let class = match (a, b) {
+            (small @ 0..=9, _) => small,
+            pair @ (10.., 0..100) => pair.1,
+            (10.., 100..) => 255,
+        };
+        [scaled::<2>(&set, b), Window::at(&Setting::<u32>::default(), a), set.state.1.re as u32, class as u32]
+    }
+}}

@@ -284,3 +284,19 @@ fn scans_keep_the_order_of_the_threads() -> Result<()> {
     }
     Ok(())
 }
+
+#[gpu_kernel(threads = 64)]
+fn scatter(cells: &mut [oxiblas::Complex32]) {
+    let i = thread::x();
+    atomic::add_complex(&mut cells[i % 2], Complex::new(1.0, i as f32));
+}
+
+#[test]
+fn complex_numbers_are_added_atomically() -> Result<()> {
+    let device = Device::auto()?;
+    let mut cells = Buffer::zeros(&device, 2)?;
+    scatter::launch(&device, Grid::blocks(2), &mut cells)?;
+    let expected = [1984.0, 2048.0].map(|im| oxiblas::Complex32::new(64.0, im));
+    assert_eq!(cells.to_vec()?, expected);
+    Ok(())
+}

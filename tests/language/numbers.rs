@@ -141,3 +141,11 @@ mod halves {
     check!(f16_agrees_with_the_host: f16);
     check!(bf16_agrees_with_the_host: bf16);
 }
+
+both! { float_remainders: [f32; 2] -> [f64; 7] {
+    pub fn f([a, b]: [f32; 2]) -> [f64; 7] {
+        let (x, mut y) = (f64::from(a) / 3.0, b as f64);
+        y %= 0.7;
+        [(a % b).into(), a.rem_euclid(b).into(), y, x.to_degrees(), x.to_radians(), a.to_degrees().into(), a.to_radians().into()]
+    }
+}}

@@ -4,6 +4,7 @@ const OUTSIDE: usize = 4;
 
 #[gpu_module]
 mod helpers {
+    pub const TAPS: usize = 3;
     fn hidden() {}
 }
 
@@ -53,8 +54,26 @@ fn printing() {
 }
 
 #[gpu_kernel]
-fn iterator(x: &[f32], y: &mut [f32]) {
-    y[0] = x.iter().sum();
+fn adapters_out_of_order(x: &[f32], y: &mut [f32]) {
+    y[0] = x.iter().map(|x| x * x).skip(1).sum();
+}
+
+#[gpu_kernel]
+fn host_constant_as_pattern(y: &mut [usize]) {
+    y[0] = match y[1] {
+        OUTSIDE => 1,
+        _ => 2,
+    };
+}
+
+#[gpu_module]
+mod others {
+    pub const TAPS: usize = 2;
+}
+
+#[gpu_kernel(uses(helpers, others))]
+fn ambiguous(y: &mut [usize]) {
+    y[0] = TAPS;
 }
 
 fn main() {

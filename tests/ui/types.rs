@@ -71,3 +71,16 @@ fn main() {}
 fn printing_a_view(a: oxiblas::MatrixRef<f32>) {
     println!("{a:?}");
 }
+
+#[gpu_kernel]
+fn absent_reference(x: &[f32], y: &mut [f32]) {
+    y[0] = *x.iter().max().unwrap();
+}
+
+#[gpu_kernel]
+fn destructor() {
+    struct Guard;
+    impl Drop for Guard {
+        fn drop(&mut self) {}
+    }
+}

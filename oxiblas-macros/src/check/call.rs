@@ -5,15 +5,19 @@ use quote::ToTokens;
 use syn::{Error, Result};
 
 use super::Checker;
-use super::path::Named;
+use super::macros::text_of;
+use super::path::{Named, angled};
 use crate::diagnostic::{bail, did_you_mean};
-use crate::program::DefKind;
+use crate::program::{DefKind, Item};
 use crate::span::bare;
 use crate::tree::{Expr, Instance, Kind};
 use crate::types::{Head, Ty};
 
 impl<'a> Checker<'_, 'a> {
     pub(super) fn call(&mut self, call: &'a syn::ExprCall, span: Span) -> Result<Expr> {
+        if let Some(result) = self.trait_call(call, span)? {
+            return Ok(result);
+        }
         let function = match bare(&call.func) {
             syn::Expr::Path(path)
                 if path
@@ -38,6 +42,62 @@ impl<'a> Checker<'_, 'a> {
             );
         }
         self.apply(function, Vec::new(), call.args.iter().collect(), span)
+    }
+
+    /// `Trait::method(receiver, ..)`, if `call` is that.
+    fn trait_call(&mut self, call: &'a syn::ExprCall, span: Span) -> Result<Option<Expr>> {
+        let (
+            syn::Expr::Path(syn::ExprPath {
+                path, qself: None, ..
+            }),
+            Some(first),
+        ) = (bare(&call.func), call.args.first())
+        else {
+            return Ok(None);
+        };
+        let count = path.segments.len() - 1;
+        let Some(Item::Trait(id)) = self.program.find_path(self.env.module, path, count) else {
+            return Ok(None);
+        };
+        let (segment, env) = (&path.segments[count], self.env.clone());
+        let has_receiver = |item: &syn::TraitItem| matches!(item, syn::TraitItem::Fn(f) if f.sig.ident == segment.ident && f.sig.receiver().is_some());
+        if !self.program.traits[id].0.items.iter().any(has_receiver) {
+            return Ok(None);
+        }
+        let receiver = self.expr(first)?;
+        let (receiver, ty) = self.peel(receiver, first)?;
+        let Some(mut method) = self.trait_member(&ty, &segment.ident, &[id])? else {
+            let name = &self.program.traits[id].0.ident;
+            bail!(first, "`{}` does not implement `{name}`", self.show(&ty))
+        };
+        let def = &self.program.defs[method.def];
+        let own = self.generic_arguments(def.generics, def.module, angled(segment), &env)?;
+        method.args.extend(own);
+        let rest = call.args.iter().skip(1).collect();
+        self.call_method(method, receiver, first, rest, span)
+            .map(Some)
+    }
+
+    /// A function as an expression. The library's methods take `self` where `num_complex`'s take
+    /// `&self`, so a function of one value also serves for a reference to it.
+    pub(super) fn function_value(
+        &mut self,
+        path: &'a syn::ExprPath,
+        hint: Option<&Ty>,
+        span: Span,
+    ) -> Result<Expr> {
+        let value = self.value_path(path, span)?;
+        if let (Kind::Function(_), Some(wanted)) = (&value.kind, hint)
+            && let [own, _] = self.type_of(&value).parts()
+            && let Ty::Compound(Head::Fn, wanted) = self.table.shallow(wanted)
+            && let Ty::Compound(Head::Ref { .. }, target) = self.table.shallow(&wanted[0])
+            && matches!(self.table.shallow(own).head(), Some(Head::Adt(_)))
+            && self.table.unify(own, &target[0])
+        {
+            let closure = syn::parse_quote_spanned!(span=> |mut __value| #path(*__value));
+            return self.expr_as(self.program.keep(closure), &Ty::Compound(Head::Fn, wanted));
+        }
+        Ok(value)
     }
 
     fn tuple_struct(&mut self, ty: Ty, call: &'a syn::ExprCall, span: Span) -> Result<Expr> {
@@ -95,25 +155,51 @@ impl<'a> Checker<'_, 'a> {
         call: &'a syn::ExprMethodCall,
         span: Span,
     ) -> Result<Expr> {
+        if let syn::Expr::Range(range) = bare(&call.receiver)
+            && call.method == "contains"
+        {
+            return self.range_contains(range, call, span);
+        }
+        // The message would be text, which kernels lack.
+        if call.method == "expect" && call.args.first().and_then(text_of).is_some() {
+            let (method, args) = (syn::Ident::new("unwrap", span), Default::default());
+            let unwrap = syn::ExprMethodCall {
+                method,
+                args,
+                ..call.clone()
+            };
+            return self.expr(self.program.keep(unwrap.into()));
+        }
         let receiver = self.expr(&call.receiver)?;
+        if call.method == "into_iter" {
+            // A reference to an array has other items than the array, so it is not followed.
+            let ty = self.known(&self.type_of(&receiver), &call.receiver)?;
+            if let Some(function) = self.library_member(&ty, "into_iter", span)? {
+                return self.apply(function, vec![receiver], call.args.iter().collect(), span);
+            }
+        }
         let (mut receiver, mut ty) = self.peel(receiver, &call.receiver)?;
-        let module = self.env.module;
-        let mut method = self.find_member(&ty, &call.method, None, module)?;
+        let (module, env) = (self.env.module, self.env.clone());
+        let mut method = self.promised_member(&ty, &call.method, &env)?;
+        if method.is_none() {
+            method = self.find_member(&ty, &call.method, None, module)?;
+        }
         if method.is_none() && ty.head() == Some(Head::Array) {
             let slice = Ty::new(Head::Slice, [ty.parts()[0].clone()]);
             method = self.find_member(&slice, &call.method, None, module)?;
         }
         let Some(mut method) = method else {
+            if ty.head() == Some(Head::Array) {
+                ty = Ty::new(Head::Slice, [ty.parts()[0].clone()]);
+            }
             let hint = match call.method.to_string().as_str() {
-                "iter" | "iter_mut" | "enumerate" | "rev" | "step_by" => {
-                    "; kernels iterate only in `for` loops".into()
+                "try_into" => {
+                    "; convert a number with `as`, and a slice with `.chunk::<N>(0)`".into()
                 }
-                name => {
-                    if ty.head() == Some(Head::Array) {
-                        ty = Ty::new(Head::Slice, [ty.parts()[0].clone()]);
-                    }
-                    did_you_mean(name, self.member_names(&ty)?)
-                }
+                "collect" | "to_vec" => "; make an array with `array::from_fn`".into(),
+                "next" | "chain" | "flat_map" | "flatten" | "scan" => "; write a loop".into(),
+                "unwrap" => "; it is no `Option`, so remove this".into(),
+                name => did_you_mean(name, self.member_names(&ty)?),
             };
             bail!(
                 call.method,
@@ -130,14 +216,15 @@ impl<'a> Checker<'_, 'a> {
                 call.method
             );
         }
-        let env = self.env.clone();
         method.args.extend(self.generic_arguments(
             def.generics,
             def.module,
             call.turbofish.as_ref(),
             &env,
         )?);
-        receiver.span = span;
+        if !matches!(receiver.kind, Kind::Call(..)) {
+            receiver.span = span;
+        }
         self.call_method(
             method,
             receiver,

@@ -4,6 +4,7 @@ use proc_macro2::Span;
 use syn::{Result, Stmt};
 
 use super::Checker;
+use super::env::BlockConstant;
 use super::path::Named;
 use crate::diagnostic::bail;
 use crate::program::has_attribute;
@@ -51,13 +52,18 @@ impl<'a> Checker<'_, 'a> {
                     "`continue` needs a loop, and this label is on a block"
                 ),
             },
-            syn::Expr::Let(_) => {
-                bail!(expr, "kernels have no `if let` or `while let`; use `match`")
+            syn::Expr::Let(test) => {
+                let subject = self.expr(&test.expr)?;
+                self.test(&test.pat, subject, span)
             }
-            syn::Expr::Try(_) => bail!(expr, "kernels have no `?`; use `return` or `assert!`"),
-            syn::Expr::Range(_) => {
-                bail!(expr, "a range can stand only in a `for` loop or an index")
+            syn::Expr::Try(attempt) => {
+                let option = &attempt.expr;
+                let choice = syn::parse_quote_spanned! {attempt.question_token.span=>
+                    match #option { Some(mut value) => value, None => return None }
+                };
+                self.expr_as(self.program.keep(choice), result)
             }
+            syn::Expr::Range(range) => self.range(range, span),
             _ => bail!(expr, "kernels do not have this kind of expression"),
         }
     }
@@ -65,11 +71,12 @@ impl<'a> Checker<'_, 'a> {
     pub(super) fn block(&mut self, block: &'a syn::Block, result: &Ty) -> Result<Expr> {
         let span = block.brace_token.span.close();
         self.scoped(|this| {
-            for statement in &block.stmts {
-                if let Stmt::Item(syn::Item::Const(item)) = statement {
-                    this.env.constants.push(item);
-                }
-            }
+            let constants = block.stmts.iter().filter_map(|statement| match statement {
+                Stmt::Item(syn::Item::Const(item)) => Some(item),
+                _ => None,
+            });
+            let sees = this.env.constants.len() + constants.clone().count();
+            (this.env.constants).extend(constants.map(|item| BlockConstant { item, sees }));
             let mut steps = Vec::new();
             for (position, statement) in block.stmts.iter().enumerate() {
                 let is_last = position + 1 == block.stmts.len();
@@ -88,14 +95,18 @@ impl<'a> Checker<'_, 'a> {
                         };
                         (this.coerce(value, &ty, call)?, is_result)
                     }
-                    Stmt::Item(syn::Item::Const(item)) => (
-                        this.named_value(Named::BlockConstant(item), item, span)?,
-                        false,
+                    Stmt::Item(syn::Item::Const(item)) => {
+                        let constant = Named::BlockConstant(BlockConstant { item, sees });
+                        (this.named_value(constant, item, span)?, false)
+                    }
+                    Stmt::Item(syn::Item::Use(item)) => bail!(
+                        item,
+                        "kernels do not follow `use`; write the path in full, or list a module in `uses(..)`"
                     ),
                     Stmt::Item(item) => {
                         bail!(
                             item,
-                            "only constants can be items of a block; move this to a `#[gpu_module]`"
+                            "only constants can be items of this block; move it to a `#[gpu_module]`, or the top of the kernel"
                         )
                     }
                 };
@@ -132,12 +143,20 @@ impl<'a> Checker<'_, 'a> {
         };
         let value = match &binding.init {
             Some(syn::LocalInit {
-                diverge: Some(_), ..
+                expr,
+                diverge: Some((word, otherwise)),
+                ..
             }) => {
-                bail!(
-                    binding,
-                    "kernels have no `let .. else`; use `if` or `match`"
-                )
+                let (subject, span) = (self.expr_as(expr, &ty)?, word.span);
+                let leave = self.expr_as(otherwise, &Ty::unit())?;
+                if !leave.diverges {
+                    bail!(
+                        word,
+                        "this `else` must end in `return`, `break`, `continue` or `panic!`"
+                    );
+                }
+                let parts = [self.test(pattern, subject, span)?, self.unit(span), leave];
+                return Ok(self.node(Kind::If(parts.into()), Ty::unit(), span));
             }
             Some(init) => self.expr_as(&init.expr, &ty)?,
             None => self.node(Kind::Zeroed, ty.clone(), binding.let_token.span),
@@ -152,7 +171,14 @@ impl<'a> Checker<'_, 'a> {
         Ok(self.bind(pattern, value))
     }
 
+    /// Whether `subject` matches `pattern`, whose names are bound from here on.
+    fn test(&mut self, pattern: &'a syn::Pat, subject: Expr, span: Span) -> Result<Expr> {
+        let pattern = self.refutable(pattern, &self.type_of(&subject))?;
+        Ok(self.node(Kind::Test(pattern, subject.into()), Ty::BOOL, span))
+    }
+
     fn branch(&mut self, branch: &'a syn::ExprIf, result: &Ty, span: Span) -> Result<Expr> {
+        let variables = self.context.scope.len();
         let condition = self.expr_as(&branch.cond, &Ty::BOOL)?;
         if branch.else_branch.is_none() && !self.table.unify(result, &Ty::unit()) {
             bail!(
@@ -162,6 +188,8 @@ impl<'a> Checker<'_, 'a> {
             );
         }
         let yes = self.block(&branch.then_branch, result)?;
+        // What an `if let` has bound ends here.
+        self.context.scope.truncate(variables);
         let no = match &branch.else_branch {
             Some((_, otherwise)) => self.expr_as(otherwise, result)?,
             None => self.unit(span),
@@ -179,7 +207,7 @@ impl<'a> Checker<'_, 'a> {
         let mut arms = Vec::new();
         for arm in &choice.arms {
             arms.push(self.scoped(|this| {
-                let pattern = this.pattern(&arm.pat, &ty, None)?;
+                let pattern = this.refutable(&arm.pat, &ty)?;
                 let guard = arm
                     .guard
                     .as_ref()

@@ -6,7 +6,7 @@ use proc_macro2::Span;
 use syn::Result;
 
 use super::{Checker, Local};
-use crate::program::{ImplId, ModuleId};
+use crate::program::{DefId, ImplId, ModuleId};
 use crate::tree::{Instance, LocalId, Target};
 use crate::types::Ty;
 
@@ -16,8 +16,17 @@ pub struct Env<'a> {
     pub module: ModuleId,
     pub generics: Vec<Generic<'a>>,
     pub self_type: Option<Ty>,
+    /// The function or constant, whose bounds say which trait a method is from.
+    pub def: Option<DefId>,
     /// The `const` items of the enclosing blocks, innermost last.
-    pub constants: Vec<&'a syn::ItemConst>,
+    pub constants: Vec<BlockConstant<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct BlockConstant<'a> {
+    pub item: &'a syn::ItemConst,
+    /// How many of [`Env::constants`] it sees: those of its own block and the blocks round that.
+    pub sees: usize,
 }
 
 #[derive(Clone)]
@@ -34,6 +43,7 @@ impl<'a> Env<'a> {
             module,
             generics: Vec::new(),
             self_type: None,
+            def: None,
             constants: Vec::new(),
         }
     }
@@ -54,6 +64,13 @@ impl<'a> Env<'a> {
             .iter()
             .rev()
             .find(|generic| &*generic.name == name)
+    }
+
+    /// The environment in which `constant` was declared.
+    pub fn at(&self, constant: BlockConstant<'a>) -> Self {
+        let mut env = self.clone();
+        env.constants.truncate(constant.sees);
+        env
     }
 
     /// Everything that tells two uses of the same syntax apart.
@@ -123,6 +140,7 @@ impl<'a> Checker<'_, 'a> {
         };
         // A trait's default body sees the trait's module.
         env.module = def.module;
+        env.def = Some(instance.def);
         env.bind(def.generics, &mut args);
         Ok(env)
     }

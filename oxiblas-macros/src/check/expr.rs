@@ -32,14 +32,14 @@ impl<'a> Checker<'_, 'a> {
         let span = first_span(expr);
         let value = self.nested(span, |this| match expr {
             syn::Expr::Lit(literal) => this.literal(&literal.lit, false),
-            syn::Expr::Path(path) => this.value_path(path, span),
+            syn::Expr::Path(path) => this.function_value(path, hint, span),
             syn::Expr::Tuple(tuple) => this.tuple(tuple, hint, span),
             syn::Expr::Array(array) => this.array(array, span),
             syn::Expr::Repeat(repeat) => this.repeat(repeat, span),
             syn::Expr::Struct(literal) => this.struct_literal(literal, hint, span),
             syn::Expr::Cast(cast) => this.cast(cast, span),
-            syn::Expr::Field(field) => this.field(field),
-            syn::Expr::Index(index) => this.index(index, span),
+            syn::Expr::Field(field) => this.field(field, false),
+            syn::Expr::Index(index) => this.index(index, false, span),
             syn::Expr::Reference(reference) => this.reference(reference),
             syn::Expr::Assign(assign) => this.assign(assign, span),
             syn::Expr::Unary(unary) => this.unary(unary, span),
@@ -131,11 +131,13 @@ impl<'a> Checker<'_, 'a> {
         match named {
             Named::Value(Ty::Const(value), ty) => Ok(self.node(Kind::Integer(value), ty, span)),
             Named::Instance(instance) => self.instance_value(instance, span),
-            Named::BlockConstant(item) => {
-                let ty = self.resolve(&item.ty, &self.env.clone())?;
+            Named::BlockConstant(constant) => {
+                let (item, env) = (constant.item, self.env.at(constant));
+                let ty = self.resolve(&item.ty, &env)?;
                 let variables = std::mem::take(&mut self.context.scope);
+                let outer = std::mem::replace(&mut self.env, env);
                 let value = self.expr_as(&item.expr, &ty)?;
-                self.context.scope = variables;
+                (self.context.scope, self.env) = (variables, outer);
                 Ok(self.node(Kind::Const(value.into()), ty, item.ident.span()))
             }
             Named::Type(ty) if self.field_names(&ty).is_some_and(|names| names.is_empty()) => {

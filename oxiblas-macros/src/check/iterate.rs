@@ -1,4 +1,6 @@
 //! Loops. Every `for` becomes a loop over a range of integers.
+//!
+//! The plainest do so directly, which is quicker to compile than going through an `Iter`.
 
 use proc_macro2::Span;
 use syn::Result;
@@ -7,7 +9,7 @@ use super::Checker;
 use super::infer::Unknown;
 use crate::diagnostic::bail;
 use crate::span::bare;
-use crate::tree::{Expr, For, Kind, Target, Unroll};
+use crate::tree::{Expr, For, Kind, LocalId, Pattern, Target, Unroll};
 use crate::types::{Head, Ty};
 
 fn unrolling(attrs: &[syn::Attribute]) -> Result<Unroll> {
@@ -32,7 +34,8 @@ struct Iteration<'a> {
 }
 
 impl<'a> Iteration<'a> {
-    fn parse(mut source: &'a syn::Expr) -> Self {
+    /// `None` if it takes an `Iter`.
+    fn parse(mut source: &'a syn::Expr) -> Option<Self> {
         let mut adapter = |name: &str, arguments: usize| match bare(source) {
             syn::Expr::MethodCall(call) if call.method == name && call.args.len() == arguments => {
                 source = &call.receiver;
@@ -46,19 +49,33 @@ impl<'a> Iteration<'a> {
         let borrow = adapter("iter", 0)
             .map(|_| false)
             .or_else(|| adapter("iter_mut", 0).map(|_| true));
-        adapter("into_iter", 0);
-        Self {
-            source: bare(source),
+        let source = bare(source);
+        let is_plain = match source {
+            syn::Expr::Range(range) => {
+                range.start.is_some() && range.end.is_some() && borrow.is_none() && !enumerated
+            }
+            _ => borrow.is_some() || step.is_none() && !reversed && !enumerated,
+        };
+        is_plain.then_some(Self {
+            source,
             borrow,
             enumerated,
             reversed,
             step,
-        }
+        })
     }
 }
 
-const FORMS: &str = "a `for` loop runs over `a..b`, `a..=b`, an array or a slice, with \
-    `.iter()` or `.iter_mut()`, `.enumerate()`, `.rev()` and `.step_by(n)` in that order";
+/// What a `for` loop counts through, and what each trip makes of the counter.
+struct Trips {
+    counter: LocalId,
+    start: Expr,
+    end: Expr,
+    inclusive: bool,
+    item: Expr,
+    /// The item is an `Option`, and the trip is skipped for `None`.
+    optional: bool,
+}
 
 impl<'a> Checker<'_, 'a> {
     /// One trip: `steps`, and then the user's block.
@@ -104,19 +121,22 @@ impl<'a> Checker<'_, 'a> {
             Some(next),
             &Ty::unit(),
             |this, end| {
-                let condition = this.expr_as(&repeat.cond, &Ty::BOOL)?;
-                let (stay, leave) = (this.unit(span), this.leave(end, None, repeat, span)?);
-                let test = this.node(Kind::If([condition, stay, leave].into()), Ty::unit(), span);
-                let body = this.loop_body(vec![test], &repeat.body, next)?.into();
-                Ok(this.node(
-                    Kind::Loop {
-                        body,
-                        unroll,
-                        checked: !this.context.unchecked,
-                    },
-                    Ty::unit(),
-                    span,
-                ))
+                this.scoped(|this| {
+                    let condition = this.expr_as(&repeat.cond, &Ty::BOOL)?;
+                    let (stay, leave) = (this.unit(span), this.leave(end, None, repeat, span)?);
+                    let test =
+                        this.node(Kind::If([condition, stay, leave].into()), Ty::unit(), span);
+                    let body = this.loop_body(vec![test], &repeat.body, next)?.into();
+                    Ok(this.node(
+                        Kind::Loop {
+                            body,
+                            unroll,
+                            checked: !this.context.unchecked,
+                        },
+                        Ty::unit(),
+                        span,
+                    ))
+                })
             },
         )
     }
@@ -125,55 +145,49 @@ impl<'a> Checker<'_, 'a> {
         let unroll = unrolling(&repeat.attrs)?;
         let iteration = Iteration::parse(&repeat.expr);
         let mut steps = Vec::new();
-        let (counter, start, end, inclusive, item) = match iteration.source {
-            syn::Expr::Range(range) => {
-                let (Some(start), Some(end), None, false) = (
-                    &range.start,
-                    &range.end,
-                    iteration.borrow,
-                    iteration.enumerated,
-                ) else {
-                    bail!(
-                        repeat.expr,
-                        "a range in a `for` loop has both ends, and takes only `.rev()` and `.step_by(n)`"
-                    )
-                };
-                let ty = self.table.fresh(Unknown::Integer);
-                let counter = self.temporary(ty.clone(), span);
-                let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
-                (
-                    counter,
-                    self.expr_as(start, &ty)?,
-                    self.expr_as(end, &ty)?,
-                    inclusive,
-                    self.variable(counter, span),
-                )
-            }
-            _ => {
-                let counter = self.temporary(Ty::USIZE, span);
-                let (length, item) = self.sequence_item(&iteration, counter, &mut steps, span)?;
-                (
-                    counter,
-                    self.node(Kind::Integer(0), Ty::USIZE, span),
-                    length,
-                    false,
-                    item,
-                )
+        let Trips {
+            counter,
+            start,
+            end,
+            inclusive,
+            item,
+            optional,
+        } = match &iteration {
+            Some(Iteration {
+                source: syn::Expr::Range(range),
+                ..
+            }) => self.range_trips(range, span)?,
+            Some(iteration) => self.sequence_trips(iteration, &mut steps, span)?,
+            None => {
+                let source = self.expr(&repeat.expr)?;
+                self.iterator_trips(source, &repeat.expr, &mut steps, span)?
             }
         };
-        let step = iteration
-            .step
+        let (reversed, step) =
+            iteration.map_or((false, None), |plain| (plain.reversed, plain.step));
+        let step = step
             .map(|step| self.expr_as(step, &Ty::USIZE))
             .transpose()?;
         let next = self.new_exit(&Ty::unit());
         steps.push(
             self.breakable(repeat.label.as_ref(), Some(next), &Ty::unit(), |this, _| {
                 let body = this.scoped(|this| {
-                    let pattern = this.irrefutable(&repeat.pat, &this.type_of(&item))?;
-                    let binding = this.bind(pattern, item);
-                    this.loop_body(vec![binding], &repeat.body, next)
+                    let ty = this.type_of(&item);
+                    let ty = if optional { &ty.parts()[0] } else { &ty };
+                    let pattern = this.irrefutable(&repeat.pat, ty)?;
+                    if !optional {
+                        let binding = this.bind(pattern, item);
+                        return this.loop_body(vec![binding], &repeat.body, next);
+                    }
+                    let test = Kind::Test(Pattern::option(Some(pattern)), item.into());
+                    let parts = [
+                        this.node(test, Ty::BOOL, span),
+                        this.loop_body(Vec::new(), &repeat.body, next)?,
+                        this.unit(span),
+                    ];
+                    Ok(this.node(Kind::If(parts.into()), Ty::unit(), span))
                 })?;
-                let (reversed, checked) = (iteration.reversed, !this.context.unchecked);
+                let checked = !this.context.unchecked;
                 let range = For {
                     counter,
                     start,
@@ -191,27 +205,76 @@ impl<'a> Checker<'_, 'a> {
         Ok(self.sequence(steps, span))
     }
 
-    /// The length of an array or slice, and the loop's item at `counter`.
-    fn sequence_item(
+    fn range_trips(&mut self, range: &'a syn::ExprRange, span: Span) -> Result<Trips> {
+        let ty = self.table.fresh(Unknown::Integer);
+        let counter = self.temporary(ty.clone(), span);
+        let [start, end] = [&range.start, &range.end]
+            .map(|bound| self.expr_as(bound.as_ref().expect("a plain range has both"), &ty));
+        Ok(Trips {
+            counter,
+            start: start?,
+            end: end?,
+            inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+            item: self.variable(counter, span),
+            optional: false,
+        })
+    }
+
+    /// Trips from 0 to `end`, whose `item` is made from the variable `counter`.
+    fn counted(&mut self, counter: LocalId, end: Expr, item: Expr, optional: bool) -> Trips {
+        Trips {
+            counter,
+            start: self.node(Kind::Integer(0), Ty::USIZE, end.span),
+            end,
+            inclusive: false,
+            item,
+            optional,
+        }
+    }
+
+    fn iterator_trips(
         &mut self,
-        iteration: &Iteration<'a>,
-        counter: usize,
+        source: Expr,
+        tokens: &syn::Expr,
         steps: &mut Vec<Expr>,
         span: Span,
-    ) -> Result<(Expr, Expr)> {
+    ) -> Result<Trips> {
+        let source = self.iterator(source, tokens, span)?;
+        let ty = self.type_of(&source).parts()[0].clone();
+        let (source, counter) = (self.hold(source, steps), self.temporary(Ty::USIZE, span));
+        let args = vec![self.variable(source, span)];
+        let end = self.call_iter((&ty, "places"), args, Vec::new(), span)?;
+        let args = vec![self.variable(source, span), self.variable(counter, span)];
+        let item = self.call_iter((&ty, "at"), args, Vec::new(), span)?;
+        Ok(self.counted(counter, end, item, true))
+    }
+
+    fn sequence_trips(
+        &mut self,
+        iteration: &Iteration<'a>,
+        steps: &mut Vec<Expr>,
+        span: Span,
+    ) -> Result<Trips> {
         let tokens = iteration.source;
-        if matches!(tokens, syn::Expr::MethodCall(call) if ["rev", "step_by", "enumerate", "zip", "map"].iter().any(|name| call.method == name))
-        {
-            bail!(tokens, "{FORMS}");
-        }
         let source = self.expr(tokens)?;
+        let is_sequence = |ty: &Ty| matches!(ty.head(), Some(Head::Array | Head::Slice));
+        let ty = self.known(&self.type_of(&source), tokens)?;
+        let is_reference = matches!(ty.head(), Some(Head::Ref { .. }));
+        if iteration.borrow.is_none() && !is_sequence(&ty) && !is_reference {
+            return self.iterator_trips(source, tokens, steps, span);
+        }
+        let counter = self.temporary(Ty::USIZE, span);
         let borrow = iteration.borrow.or(match self.type_of(&source).head() {
             Some(Head::Ref { mutable }) => Some(mutable),
             _ => None,
         });
         let (mut source, ty) = self.peel(source, tokens)?;
-        if !matches!(ty.head(), Some(Head::Array | Head::Slice)) {
-            bail!(tokens, "{FORMS}");
+        if !is_sequence(&ty) {
+            bail!(
+                tokens,
+                "expected an array or a slice, found `{}`",
+                self.show(&ty)
+            );
         }
         if let Some(mutable) = borrow {
             source = self.borrow(source, mutable, tokens)?;
@@ -228,11 +291,8 @@ impl<'a> Checker<'_, 'a> {
         let (measured, base) = (sequence(), sequence().into());
 
         let slice = Ty::new(Head::Slice, [ty.parts()[0].clone()]);
-        let Some(len) =
-            self.find_member(&slice, &syn::Ident::new("len", span), None, self.env.module)?
-        else {
-            bail!(tokens, "{FORMS}")
-        };
+        let len = self.find_member(&slice, &syn::Ident::new("len", span), None, self.env.module)?;
+        let len = len.expect("the prelude has it");
         let length = self.call_method(len, measured, tokens, Vec::new(), span)?;
         let index = self.variable(counter, span).into();
         let mut item = self.node(
@@ -252,6 +312,6 @@ impl<'a> Checker<'_, 'a> {
             let parts = vec![(0, self.variable(counter, span)), (1, item)];
             item = self.node(Kind::Record(parts, None), pair, span);
         }
-        Ok((length, item))
+        Ok(self.counted(counter, length, item, false))
     }
 }

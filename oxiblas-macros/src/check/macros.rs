@@ -1,6 +1,6 @@
 //! The macros that kernels know: assertions, printing and inline PTX.
 
-use quote::ToTokens;
+use quote::{ToTokens, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::{Error, LitStr, Result, Token};
 
@@ -30,10 +30,25 @@ impl<'a> Checker<'_, 'a> {
             "print" | "println" | "eprint" | "eprintln" => {
                 return self.print(name, self.arguments(call)?);
             }
+            "matches" => {
+                let (subject, pattern) =
+                    call.parse_body_with(|input: syn::parse::ParseStream| {
+                        let subject: syn::Expr = input.parse()?;
+                        input.parse::<Token![,]>()?;
+                        Ok((subject, input.parse::<proc_macro2::TokenStream>()?))
+                    })?;
+                let mut pattern = Vec::from_iter(pattern);
+                pattern.pop_if(|last| last.to_string() == ",");
+                let choice =
+                    quote_spanned!(span=> match (#subject) { #(#pattern)* => true, _ => false });
+                return self.expr(self.program.keep(syn::parse2(choice)?));
+            }
+            // As in a release build.
+            "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => return Ok(self.unit(span)),
             "assert" => None,
             "assert_eq" => Some(syn::BinOp::Eq(Token![==](span))),
             "assert_ne" => Some(syn::BinOp::Ne(Token![!=](span))),
-            "panic" | "unreachable" => {
+            "panic" | "unreachable" | "todo" | "unimplemented" => {
                 let message = self
                     .arguments(call)?
                     .first()
@@ -50,7 +65,7 @@ impl<'a> Checker<'_, 'a> {
             ),
             _ => bail!(
                 name,
-                "kernels have no `{name}!`; they have `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!`, `println!` and `ptx!`"
+                "kernels have no `{name}!`; they have `assert!`, `assert_eq!`, `assert_ne!`, `panic!`, `unreachable!`, `matches!`, `println!` and `ptx!`"
             ),
         };
         let (condition, rest) = match (comparison, self.arguments(call)?) {

@@ -7,8 +7,8 @@ use super::env::parameters;
 use super::{Checker, Env};
 use crate::compiler::Recursive;
 use crate::diagnostic::bail;
-use crate::program::{DefKind, ImplId, ModuleId, TraitId};
-use crate::tree::Instance;
+use crate::program::{DefId, DefKind, Impl, ImplId, ModuleId, TraitId};
+use crate::tree::{Expr, Instance};
 use crate::types::Ty;
 
 /// The bounds of `generics`, each with the type that it is on.
@@ -146,8 +146,114 @@ impl<'a> Checker<'_, 'a> {
         right: Option<&Ty>,
         from: ModuleId,
     ) -> Result<Option<Instance>> {
+        let program = self.program;
+        let mut candidates = self.members(name).to_vec();
+        // A module's calls stay its own, whatever methods the modules that use it add.
+        candidates.sort_by_key(|&id| {
+            let block = self.block_of(id);
+            (block.fallback, !program.knows(from, block))
+        });
+        self.first_member(candidates, ty, name, right, Some(from))
+    }
+
+    fn members(&self, name: &syn::Ident) -> &'a [DefId] {
+        (self.program.members.get(&name.to_string())).map_or(&[], Vec::as_slice)
+    }
+
+    fn block_of(&self, member: DefId) -> &'a Impl<'a> {
+        let owner = self.program.defs[member].owner;
+        &self.program.impls[owner.expect("a member has an impl block")]
+    }
+
+    /// The item `name` that `ty` has from one of `traits`.
+    pub(super) fn trait_member(
+        &mut self,
+        ty: &Ty,
+        name: &syn::Ident,
+        traits: &[TraitId],
+    ) -> Result<Option<Instance>> {
+        if self.table.is_open(ty) {
+            return Ok(None);
+        }
+        let mut candidates = self.members(name).to_vec();
+        candidates
+            .retain(|&id| (self.block_of(id).implements).is_some_and(|of| traits.contains(&of)));
+        self.first_member(candidates, ty, name, None, None)
+    }
+
+    /// The item `name` that generic code has been promised for `ty`. Rust chooses it before it
+    /// knows the type, and so in preference to that type's other items of the name.
+    pub(super) fn promised_member(
+        &mut self,
+        ty: &Ty,
+        name: &syn::Ident,
+        env: &Env<'a>,
+    ) -> Result<Option<Instance>> {
+        let (program, members) = (self.program, self.members(name));
+        let Some(def) = env
+            .def
+            .map(|id| &program.defs[id])
+            .filter(|_| members.len() > 1)
+        else {
+            return Ok(None);
+        };
+        let is_self = |this: &Self| {
+            (env.self_type.as_ref()).is_some_and(|own| this.table.deep(own) == this.table.deep(ty))
+        };
+        // In an operator's `impl`, `Self::Output` is that block's own.
+        let is_own_type = |&&id: &&DefId| {
+            program.defs[id].owner == def.owner && matches!(program.defs[id].kind, DefKind::Type(_))
+        };
+        if let Some(&own) = members.iter().find(is_own_type).filter(|_| is_self(self)) {
+            return self.first_member(vec![own], ty, name, None, None);
+        }
+        if members
+            .iter()
+            .all(|&id| self.block_of(id).implements.is_none())
+        {
+            return Ok(None);
+        }
+        let block = def.owner.map(|owner| &program.impls[owner]);
+        let mut traits = Vec::new();
+        if let Some(own) = block.and_then(|block| block.implements)
+            && def.inherited
+            && is_self(self)
+        {
+            program.with_supertraits(own, &mut traits);
+        }
+        // A default body does not know the bounds of the `impl` that it serves.
+        let outer = block
+            .filter(|_| !def.inherited)
+            .map(|block| &block.item.generics);
+        for (subject, bound) in outer.into_iter().chain([def.generics]).flat_map(bounds) {
+            let subject = match subject {
+                Subject::Parameter(name) => name,
+                Subject::Type(syn::Type::Path(path)) if let Some(name) = path.path.get_ident() => {
+                    name
+                }
+                Subject::Type(_) => continue,
+            };
+            if let Some(generic) = env.generic(&subject.to_string())
+                && self.table.deep(&generic.value) == self.table.deep(ty)
+                && let Some(required) = self.trait_of(bound, env)
+            {
+                program.with_supertraits(required, &mut traits);
+            }
+        }
+        self.trait_member(ty, name, &traits)
+    }
+
+    /// The first of `candidates` that is for `ty` and `right`, and is not private to other than `from`.
+    fn first_member(
+        &mut self,
+        candidates: Vec<DefId>,
+        ty: &Ty,
+        name: &syn::Ident,
+        right: Option<&Ty>,
+        from: Option<ModuleId>,
+    ) -> Result<Option<Instance>> {
         let (program, mut private_to) = (self.program, None);
-        for &id in program.members.get(&name.to_string()).into_iter().flatten() {
+        for id in candidates {
             let def = &program.defs[id];
             let owner = def.owner.expect("a member has an impl block");
             let attempt = |this: &mut Self| -> Result<Option<Instance>> {
@@ -167,7 +273,9 @@ impl<'a> Checker<'_, 'a> {
             };
             let (mark, deferred) = (self.table.mark(), self.deferred.len());
             match attempt(self)? {
-                Some(instance) if def.public || def.module == from => return Ok(Some(instance)),
+                Some(instance) if def.public || Some(def.module) == from => {
+                    return Ok(Some(instance));
+                }
                 Some(_) => private_to = Some(&program.sources[def.module].name),
                 None => {}
             }
@@ -178,6 +286,25 @@ impl<'a> Checker<'_, 'a> {
             Some(module) => bail!(name, "`{name}` is private to `{module}`"),
             None => Ok(None),
         }
+    }
+
+    /// The library's own item `name` of `ty`, which may be private, as a function or constant.
+    pub(super) fn library_member(
+        &mut self,
+        ty: &Ty,
+        name: &str,
+        span: Span,
+    ) -> Result<Option<Expr>> {
+        let name = syn::Ident::new(name, span);
+        for &id in self.members(&name) {
+            let module = self.program.defs[id].module;
+            if self.program.sources[module].built_in
+                && let Ok(Some(found)) = self.first_member(vec![id], ty, &name, None, Some(module))
+            {
+                return self.instance_value(found, span).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     /// The names of all public items of `ty`, for hints.

@@ -191,21 +191,8 @@ impl<'a> Checker<'_, 'a> {
                 }
             };
         }
-        if matches!(op, Eq | Ne)
-            && let Some(method) =
-                self.find_member(&a, &syn::Ident::new("eq", span), None, self.env.module)?
-        {
-            let args = vec![
-                self.borrow(left, false, binary)?,
-                self.borrow(right, false, binary)?,
-            ];
-            let function = self.instance_value(method, span)?;
-            self.expect(
-                &self.type_of(&function).parts()[1],
-                &b.reference(false),
-                &binary.right,
-            )?;
-            let equal = self.apply(function, args, Vec::new(), span)?;
+        if matches!(op, Eq | Ne) && self.has_own_equality(&a, span)? {
+            let equal = self.equal(left, right, binary, span)?;
             return Ok(if op == Eq {
                 equal
             } else {
@@ -234,10 +221,9 @@ impl<'a> Checker<'_, 'a> {
             );
         }
         if op == Rem && self.table.is_float(&a) {
-            bail!(
-                binary,
-                "kernels have no `%` on floats; where it is accurate enough, write `a - b * (a / b).trunc()`"
-            );
+            let remainder = self.library_member(&a, "rem", span)?;
+            let remainder = remainder.expect("the prelude has it for both floats");
+            return self.apply(remainder, vec![left, right], Vec::new(), span);
         }
         let ty = if matches!(op, Eq | Ne | Lt | Le | Gt | Ge) {
             Ty::BOOL

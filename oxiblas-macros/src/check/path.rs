@@ -3,6 +3,7 @@
 use quote::ToTokens;
 use syn::{PathArguments, PathSegment, Result};
 
+use super::env::BlockConstant;
 use super::{Checker, Env};
 use crate::diagnostic::{bail, did_you_mean};
 use crate::expand::crate_name;
@@ -12,17 +13,10 @@ use crate::scalar::Scalar;
 use crate::tree::Instance;
 use crate::types::{Head, Ty};
 
-/// Leading segments that only say how the host would find something that kernels know by name.
-const HOST_PREFIXES: [&str; 8] = [
-    "crate",
-    "super",
-    "self",
-    "oxiblas",
-    "dsl",
-    "std",
-    "core",
-    "num_complex",
-];
+/// Leading segments that only say how the host would find something that kernels know by name:
+/// something of the user's, or of the library's.
+const OWN_PREFIXES: [&str; 3] = ["crate", "super", "self"];
+const LIBRARY_PREFIXES: [&str; 5] = ["oxiblas", "dsl", "std", "core", "num_complex"];
 
 const HEAP_TYPES: [&str; 7] = ["Vec", "Box", "String", "Rc", "Arc", "HashMap", "VecDeque"];
 
@@ -34,10 +28,10 @@ pub enum Named<'a> {
     /// A function or constant.
     Instance(Instance),
     /// A `const` item of an enclosing block.
-    BlockConstant(&'a syn::ItemConst),
+    BlockConstant(BlockConstant<'a>),
 }
 
-fn angled(segment: &PathSegment) -> Option<&syn::AngleBracketedGenericArguments> {
+pub fn angled(segment: &PathSegment) -> Option<&syn::AngleBracketedGenericArguments> {
     match &segment.arguments {
         PathArguments::AngleBracketed(arguments) => Some(arguments),
         _ => None,
@@ -51,28 +45,11 @@ impl<'a> Checker<'_, 'a> {
         path: &'a syn::Path,
         env: &Env<'a>,
     ) -> Result<Named<'a>> {
-        let mut segments = path
-            .segments
-            .iter()
-            .skip(qself.map_or(0, |qself| qself.position))
-            .peekable();
-        let mut named = match qself {
-            Some(qself) => Named::Type(self.resolve(&qself.ty, env)?),
-            None => {
-                let mut on_host = false;
-                loop {
-                    let first = segments.next().expect("the last segment is never skipped");
-                    let name = first.ident.to_string();
-                    if let Some(named) = self.first_segment(first, &name, env)? {
-                        break named;
-                    }
-                    on_host = on_host || HOST_PREFIXES.contains(&&*name) || name == crate_name();
-                    if !on_host || segments.peek().is_none() {
-                        return Err(self.unknown_name(first, &name, env));
-                    }
-                }
-            }
+        let (mut named, taken) = match qself {
+            Some(qself) => self.qualified(qself, path, env)?,
+            None => self.path_start(path, env)?,
         };
+        let mut segments = path.segments.iter().skip(taken).peekable();
         while let Some(segment) = segments.next() {
             let name = segment.ident.to_string();
             named = match named {
@@ -101,14 +78,70 @@ impl<'a> Checker<'_, 'a> {
         Ok(named)
     }
 
+    /// The start of `<Type>::..` or `<Type as Trait>::item`, and how many segments it takes.
+    fn qualified(
+        &mut self,
+        qself: &'a syn::QSelf,
+        path: &'a syn::Path,
+        env: &Env<'a>,
+    ) -> Result<(Named<'a>, usize)> {
+        let ty = self.resolve(&qself.ty, env)?;
+        if let Some(Item::Trait(id)) = self.program.find_path(env.module, path, qself.position)
+            && let Some(segment) = path.segments.get(qself.position)
+            && let Some(Instance { def, args }) = self.trait_member(&ty, &segment.ident, &[id])?
+        {
+            let named = self.instantiate(def, args, segment, env)?;
+            return Ok((named, qself.position + 1));
+        }
+        Ok((Named::Type(ty), qself.position))
+    }
+
+    /// The first thing in a path that kernels know, and how many segments it takes.
+    fn path_start(&mut self, path: &'a syn::Path, env: &Env<'a>) -> Result<(Named<'a>, usize)> {
+        let (first, count) = (&path.segments[0], path.segments.len());
+        let name = first.ident.to_string();
+        let is_global = path.leading_colon.is_some();
+        if !is_global && let Some(named) = self.first_segment(first, &name, count > 1, env)? {
+            return Ok((named, 1));
+        }
+        let (library, own) = (self.program.library(), env.module);
+        // The segments are searched once for each list of modules.
+        let searches: &[&[ModuleId]] = match name.as_str() {
+            _ if count == 1 => return Err(self.unknown_name(first, &name, env)),
+            name if OWN_PREFIXES.contains(&name) => &[&[own]],
+            name if !LIBRARY_PREFIXES.contains(&name) && name != crate_name() => {
+                return Err(self.unknown_name(first, name, env));
+            }
+            _ if is_global => &[&[library], &[own]],
+            _ => &[&[library, own]],
+        };
+        for &modules in searches {
+            for (at, segment) in path.segments.iter().enumerate().skip(1) {
+                let name = segment.ident.to_string();
+                for &module in modules {
+                    if let Some(named) =
+                        self.in_scope(module, segment, &name, at + 1 < count, env)?
+                    {
+                        return Ok((named, at + 1));
+                    }
+                }
+            }
+        }
+        let last = &path.segments[count - 1];
+        Err(self.unknown_name(last, &last.ident.to_string(), env))
+    }
+
+    /// What stands first in a path. As a `prefix`, before a `::`, it cannot be a value.
     fn first_segment(
         &mut self,
         segment: &'a PathSegment,
         name: &str,
+        prefix: bool,
         env: &Env<'a>,
     ) -> Result<Option<Named<'a>>> {
-        if let Some(item) = env.constants.iter().rev().find(|item| item.ident == name) {
-            return Ok(Some(Named::BlockConstant(item)));
+        let mut constants = env.constants.iter().rev();
+        if !prefix && let Some(&found) = constants.find(|constant| constant.item.ident == name) {
+            return Ok(Some(Named::BlockConstant(found)));
         }
         if let Some(generic) = env.generic(name) {
             return Ok(Some(match generic.const_type {
@@ -119,13 +152,50 @@ impl<'a> Checker<'_, 'a> {
         if name == "Self" {
             return Ok(env.self_type.clone().map(Named::Type));
         }
+        match self.in_scope(env.module, segment, name, prefix, env)? {
+            None if name == "Some" || name == "None" => {
+                let option = self.library_type("Option");
+                self.associated(option, segment, name, env).map(Some)
+            }
+            found => Ok(found),
+        }
+    }
+
+    /// A primitive type, or an item that `module` has in scope.
+    fn in_scope(
+        &mut self,
+        module: ModuleId,
+        segment: &'a PathSegment,
+        name: &str,
+        prefix: bool,
+        env: &Env<'a>,
+    ) -> Result<Option<Named<'a>>> {
         if let Some(scalar) = Scalar::named(name) {
             return Ok(Some(Named::Type(Ty::Scalar(scalar))));
         }
-        self.program
-            .find(env.module, name)
-            .map(|item| self.item(item, segment, env))
-            .transpose()
+        match self.program.meanings(module, name, prefix)[..] {
+            [] => Ok(None),
+            [(item, _)] => self.item(item, segment, env).map(Some),
+            [(Item::Module(_), _), ..] => bail!(
+                segment.ident,
+                "two modules in `uses(..)` are called `{name}`; name the item alone, or rename one"
+            ),
+            [(_, a), (_, b), ..] => {
+                let [a, b] = [a, b].map(|module| &self.program.sources[module].name);
+                bail!(
+                    segment.ident,
+                    "`{name}` is ambiguous; write `{a}::{name}` or `{b}::{name}`"
+                )
+            }
+        }
+    }
+
+    /// The prelude's struct `name<_>`.
+    pub(super) fn library_type(&mut self, name: &str) -> Ty {
+        let Some(Item::Adt(id)) = self.program.find(self.program.library(), name) else {
+            unreachable!("the prelude has `{name}`")
+        };
+        Ty::new(Head::Adt(id), [self.fresh()])
     }
 
     fn unknown_name(&self, segment: &PathSegment, name: &str, env: &Env<'a>) -> syn::Error {
@@ -144,8 +214,9 @@ impl<'a> Checker<'_, 'a> {
                     "`{name}` needs a heap, which kernels lack; use an array `[T; N]` or a slice argument"
                 )
             }
-            "Option" | "Some" | "None" | "Result" | "Ok" | "Err" => {
-                format!("kernels have no `{name}`; use a `bool` beside the value")
+            "Result" | "Ok" | "Err" => format!("kernels have no `{name}`; use an `Option`"),
+            "PI" | "TAU" | "SQRT_2" | "FRAC_1_SQRT_2" | "FRAC_PI_2" => {
+                format!("kernels do not follow `use`; write `f32::{name}` or `f64::{name}`")
             }
             "i128" | "u128" | "char" | "str" => format!("kernels have no `{name}`"),
             _ if !hint.is_empty() => format!("cannot find `{name}`{hint}"),
@@ -169,7 +240,7 @@ impl<'a> Checker<'_, 'a> {
             Item::Trait(_) => {
                 bail!(
                     segment,
-                    "`{}` is a trait; name the type that implements it",
+                    "`{0}` is a trait; name the type that implements it, as in `<T as {0}>`",
                     segment.ident
                 )
             }
@@ -220,7 +291,11 @@ impl<'a> Checker<'_, 'a> {
         if let Some(position) = variants.iter().position(|variant| variant == name) {
             return Ok(Named::Value(Ty::Const(position as i128), ty));
         }
-        match self.find_member(&ty, &segment.ident, None, env.module)? {
+        let found = match self.promised_member(&ty, &segment.ident, env)? {
+            None => self.find_member(&ty, &segment.ident, None, env.module)?,
+            promised => promised,
+        };
+        match found {
             Some(Instance { def, args }) => self.instantiate(def, args, segment, env),
             None => {
                 let hint = did_you_mean(name, self.member_names(&ty)?.iter().chain(&variants));
@@ -259,7 +334,8 @@ impl<'a> Checker<'_, 'a> {
     ) -> Result<Ty> {
         match named {
             Named::Value(value, found) => self.expect(ty, &found, tokens).map(|()| value),
-            Named::BlockConstant(item) => {
+            Named::BlockConstant(constant) => {
+                let (item, env) = (constant.item, &env.at(constant));
                 let found = self.resolve(&item.ty, env)?;
                 self.expect(ty, &found, tokens)?;
                 self.const_argument(&item.expr, &found, env)

@@ -38,6 +38,23 @@ impl<'a> Checker<'_, 'a> {
         Ok(pattern)
     }
 
+    pub(super) fn refutable(&mut self, written: &'a Pat, ty: &Ty) -> Result<Pattern> {
+        let first = self.locals.len();
+        let pattern = self.pattern(written, ty, None)?;
+        // To rustc such a name may be a constant or variant that only the host has in scope.
+        let mut bound = self.locals[first..].iter();
+        match bound.find(|local| local.name.starts_with(char::is_uppercase)) {
+            None => Ok(pattern),
+            Some(local) => Err(Error::new(
+                self.slots[local.slot].1,
+                format!(
+                    "`{}` would match anything here; write a variant as `Enum::Name`, put a constant in a `#[gpu_module]`, or start a variable in lower case",
+                    local.name
+                ),
+            )),
+        }
+    }
+
     /// Behind a reference, names bind references to the parts: `borrowed` says if mutable ones.
     pub(super) fn pattern(
         &mut self,
@@ -49,7 +66,11 @@ impl<'a> Checker<'_, 'a> {
             Pat::Wild(_) => return Ok(Pattern::Any),
             Pat::Paren(inner) => return self.pattern(&inner.pat, ty, borrowed),
             Pat::Type(typed) => return self.pattern(&typed.pat, ty, borrowed),
-            Pat::Ident(name) if name.subpat.is_none() && !self.names_constant(&name.ident) => {
+            Pat::Ident(name) if name.subpat.is_some() || !self.names_constant(name) => {
+                let inner = name.subpat.as_ref();
+                let inner = inner
+                    .map(|(_, inner)| self.pattern(inner, ty, borrowed))
+                    .transpose()?;
                 let borrowed = name.by_ref.map(|_| name.mutability.is_some()).or(borrowed);
                 let ty = borrowed.map_or(ty.clone(), |mutable| ty.clone().reference(mutable));
                 if name.by_ref.is_some() && name.mutability.is_some() {
@@ -61,9 +82,13 @@ impl<'a> Checker<'_, 'a> {
                     name.mutability.is_some(),
                     name.ident.span(),
                 );
-                return Ok(Pattern::Bind {
+                let binding = Pattern::Bind {
                     local,
                     by_reference: borrowed.is_some(),
+                };
+                return Ok(match inner {
+                    Some(inner) => Pattern::Both([binding, inner].into()),
+                    None => binding,
                 });
             }
             Pat::Reference(reference) => {
@@ -86,6 +111,9 @@ impl<'a> Checker<'_, 'a> {
                 self.pattern(pattern, &ty.parts()[0], borrowed)?.into(),
             ));
         }
+        if let Some(option) = self.option(pattern, ty, borrowed)? {
+            return Ok(option);
+        }
         match pattern {
             Pat::Tuple(tuple) => {
                 if !tuple.elems.iter().any(|part| matches!(part, Pat::Rest(_))) {
@@ -100,6 +128,10 @@ impl<'a> Checker<'_, 'a> {
                 };
                 self.parts(&tuple.elems, parts, borrowed)
             }
+            Pat::Slice(_) if ty.head() == Some(Head::Slice) => bail!(
+                pattern,
+                "kernels have no patterns for slices; test `len()` and index, or take `.chunk::<N>(0)`"
+            ),
             Pat::Slice(array) => {
                 let (element, length) = (self.fresh(), self.fresh());
                 self.expect(
@@ -170,7 +202,7 @@ impl<'a> Checker<'_, 'a> {
             Pat::Path(path) => self
                 .path_value(path, ty)
                 .map(|value| Pattern::Range(value, value)),
-            Pat::Ident(name) if name.subpat.is_none() => {
+            Pat::Ident(name) => {
                 let path = syn::ExprPath {
                     attrs: Vec::new(),
                     qself: None,
@@ -183,10 +215,43 @@ impl<'a> Checker<'_, 'a> {
         }
     }
 
-    fn names_constant(&self, name: &syn::Ident) -> bool {
+    /// `pattern`, if it is `Some(..)` or `None`.
+    fn option(
+        &mut self,
+        pattern: &'a Pat,
+        ty: &Ty,
+        borrowed: Option<bool>,
+    ) -> Result<Option<Pattern>> {
+        let is = |path: &syn::Path, variant| match Vec::from_iter(&path.segments)[..] {
+            [name] => name.ident == variant,
+            [.., parent, name] => parent.ident == "Option" && name.ident == variant,
+            [] => false,
+        };
+        let value = match pattern {
+            Pat::Ident(name) if name.ident == "None" => None,
+            Pat::Path(path) if is(&path.path, "None") => None,
+            Pat::TupleStruct(some) if is(&some.path, "Some") && some.elems.len() == 1 => {
+                Some(&some.elems[0])
+            }
+            _ => return Ok(None),
+        };
+        let option = self.library_type("Option");
+        self.expect(ty, &option, pattern)?;
+        let value = value.map(|value| match value {
+            Pat::Rest(_) => Ok(Pattern::Any),
+            _ => self.pattern(value, &option.parts()[0], borrowed),
+        });
+        Ok(Some(Pattern::option(value.transpose()?)))
+    }
+
+    fn names_constant(&self, pattern: &syn::PatIdent) -> bool {
         use crate::program::{DefKind, Item};
-        let name = name.to_string();
-        self.env.constants.iter().any(|item| item.ident == name)
+        if pattern.mutability.is_some() {
+            return false;
+        }
+        let name = pattern.ident.to_string();
+        name == "None"
+            || (self.env.constants.iter()).any(|constant| constant.item.ident == name)
             || matches!(
                 self.program.find(self.env.module, &name),
                 Some(Item::Def(def)) if matches!(self.program.defs[def].kind, DefKind::Const(..))
@@ -300,6 +365,7 @@ impl<'a> Checker<'_, 'a> {
                 Pattern::Or(cases) => {
                     rows.extend(cases.iter().map(|case| [&row[..], &[case]].concat()))
                 }
+                Pattern::Both(both) => rows.push([&row[..], &[&both[1]]].concat()),
                 head => heads.push((head, row)),
             }
         }

@@ -7,7 +7,7 @@ use syn::{Member, Result};
 use super::Checker;
 use crate::diagnostic::{bail, did_you_mean};
 use crate::program::{AdtKind, is_public};
-use crate::span::bare;
+use crate::span::{bare, first_span};
 use crate::tree::{Expr, Kind, Pattern, Range};
 use crate::types::{Head, Ty};
 
@@ -95,8 +95,18 @@ impl<'a> Checker<'_, 'a> {
         bail!(member, "`{}` has no field `{name}`{hint}", self.show(&ty))
     }
 
-    pub(super) fn field(&mut self, field: &'a syn::ExprField) -> Result<Expr> {
-        let base = self.expr(&field.base)?;
+    /// `expr`, with `index_mut` for `index` on the way to it if it is to be `written`.
+    fn place(&mut self, expr: &'a syn::Expr, written: bool) -> Result<Expr> {
+        let span = first_span(expr);
+        match bare(expr) {
+            syn::Expr::Field(field) if written => self.field(field, true),
+            syn::Expr::Index(index) if written => self.index(index, true, span),
+            _ => self.expr(expr),
+        }
+    }
+
+    pub(super) fn field(&mut self, field: &'a syn::ExprField, written: bool) -> Result<Expr> {
+        let base = self.place(&field.base, written)?;
         let (base, ty) = self.peel(base, &field.base)?;
         let (position, ty) = self.require_field(&ty, &field.member)?;
         Ok(self.node(
@@ -106,11 +116,16 @@ impl<'a> Checker<'_, 'a> {
         ))
     }
 
-    pub(super) fn index(&mut self, index: &'a syn::ExprIndex, span: Span) -> Result<Expr> {
-        let base = self.expr(&index.expr)?;
+    pub(super) fn index(
+        &mut self,
+        index: &'a syn::ExprIndex,
+        written: bool,
+        span: Span,
+    ) -> Result<Expr> {
+        let base = self.place(&index.expr, written)?;
         let (base, ty) = self.peel(base, &index.expr)?;
         if !matches!(ty.head(), Some(Head::Array | Head::Slice)) {
-            return self.overloaded_index(base, index, span);
+            return self.overloaded_index(base, index, written, span);
         }
         let (element, checked) = (ty.parts()[0].clone(), !self.context.unchecked);
         let syn::Expr::Range(range) = bare(&index.index) else {
@@ -153,12 +168,13 @@ impl<'a> Checker<'_, 'a> {
         &mut self,
         base: Expr,
         index: &'a syn::ExprIndex,
+        written: bool,
         span: Span,
     ) -> Result<Expr> {
-        let ty = self.type_of(&base);
-        let Some(method) =
-            self.find_member(&ty, &syn::Ident::new("index", span), None, self.env.module)?
-        else {
+        let (ty, module) = (self.type_of(&base), self.env.module);
+        let mut find = |name| self.find_member(&ty, &syn::Ident::new(name, span), None, module);
+        let for_writing = if written { find("index_mut")? } else { None };
+        let Some(method) = for_writing.or(find("index")?) else {
             bail!(
                 index,
                 "`{}` cannot be indexed; arrays, slices and views can",
@@ -173,7 +189,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     pub(super) fn reference(&mut self, reference: &'a syn::ExprReference) -> Result<Expr> {
-        let place = self.expr(&reference.expr)?;
+        let place = self.place(&reference.expr, reference.mutability.is_some())?;
         self.borrow(place, reference.mutability.is_some(), &reference.expr)
     }
 
@@ -228,7 +244,7 @@ impl<'a> Checker<'_, 'a> {
 
     /// The left side of an assignment.
     pub(super) fn assignee(&mut self, expr: &'a syn::Expr) -> Result<Expr> {
-        let place = self.expr(expr)?;
+        let place = self.place(expr, true)?;
         let mut root = &place;
         while let Kind::Field(base, _) | Kind::Index { base, .. } = &root.kind {
             root = base;

@@ -4,13 +4,30 @@ use syn::visit::Visit;
 use syn::{GenericArgument, PathArguments, Result, TypeParamBound};
 
 use super::env::parameters;
-use super::path::Named;
+use super::path::{Named, angled};
 use super::{Checker, Env};
 use crate::compiler::{Compiler, Recursive};
+use crate::desugar::UNNAMED;
 use crate::diagnostic::bail;
 use crate::program::{AdtId, AdtKind};
 use crate::span::first_span;
 use crate::types::{Head, Ty};
+
+/// The `T` of the bound `Iterator<Item = T>`.
+fn iterator_item(bound: &TypeParamBound) -> Option<&syn::Type> {
+    let TypeParamBound::Trait(bound) = bound else {
+        return None;
+    };
+    let last = bound
+        .path
+        .segments
+        .last()
+        .filter(|last| last.ident == "Iterator")?;
+    match angled(last)?.args.first()? {
+        GenericArgument::AssocType(item) => Some(&item.ty),
+        _ => None,
+    }
+}
 
 impl<'c, 'a> Checker<'c, 'a> {
     pub fn resolve(&mut self, ty: &'a syn::Type, env: &Env<'a>) -> Result<Ty> {
@@ -52,10 +69,15 @@ impl<'c, 'a> Checker<'c, 'a> {
                     if let Some(function) = self.function_bound(bound, env)? {
                         return Ok(function);
                     }
+                    if let Some(item) = iterator_item(bound) {
+                        let (iter, item) = (self.library_type("Iter"), self.resolve(item, env)?);
+                        self.table.unify(&iter.parts()[0], &item);
+                        return Ok(iter);
+                    }
                 }
                 bail!(
                     ty,
-                    "`impl Trait` is for closures alone; use a type parameter `T: Trait`"
+                    "here `impl Trait` is for closures and `Iterator<Item = T>` alone; name the type"
                 )
             }
             _ => bail!(
@@ -187,10 +209,12 @@ impl<'c, 'a> Checker<'c, 'a> {
         if arguments.is_empty() {
             return Ok((0..count).map(|_| self.fresh()).collect());
         }
-        if arguments.len() != count {
+        let is_named = |(name, _): &(&syn::Ident, _)| !name.to_string().starts_with(UNNAMED);
+        let named = parameters(generics).filter(is_named).count();
+        if arguments.len() != named {
             bail!(
                 written,
-                "expected {count} generic arguments, found {}",
+                "expected {named} generic arguments, found {}",
                 arguments.len()
             );
         }
@@ -212,6 +236,7 @@ impl<'c, 'a> Checker<'c, 'a> {
                 (_, Some(_)) => bail!(argument, "expected a constant for `{name}`"),
             });
         }
+        values.resize_with(count, || self.fresh());
         Ok(values)
     }
 

@@ -6,17 +6,18 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Group, Ident, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::parse::{Parse, ParseStream, Parser};
-use syn::{LitBool, LitInt, Result};
+use syn::Result;
 
 use super::options::Options;
-use super::{Kind, oxiblas};
+use super::{Kind, epilogue, oxiblas};
+use crate::desugar::desugar;
 use crate::program::Source;
 
-/// The modules of `oxiblas::dsl` whose items are in scope everywhere.
-const PRELUDE: [&str; 7] = [
+/// The modules of `oxiblas::dsl` whose items are in scope everywhere: the first, in epilogues alone.
+const PRELUDE: &[&str] = &[
+    "epilogue",
     "primitive",
     "number",
     "bits",
@@ -24,6 +25,9 @@ const PRELUDE: [&str; 7] = [
     "complex",
     "elementary",
     "view",
+    "option",
+    "slice",
+    "iter",
 ];
 
 /// Those whose names are. Each is fetched only where a path starts with it.
@@ -96,27 +100,23 @@ impl Job {
         Options::parse(self.kind, self.options.clone())
     }
 
-    /// The paths of the modules that the item's own names come from.
-    fn used_paths(&self) -> Result<Vec<TokenStream>> {
-        let mut paths: Vec<_> = self
-            .options()?
-            .uses
-            .iter()
-            .map(ToTokens::to_token_stream)
-            .collect();
-        if self.options()?.sparse.is_some() {
-            paths.extend(super::sparse::modules());
-        } else if self.kind == Kind::Epilogue {
-            paths.extend(super::dense::modules());
-            paths.extend(super::planar::modules(&self.options()?));
-        }
-        Ok(paths)
+    /// The paths of the modules that only an epilogue's wrappers are written in terms of.
+    fn wrapper_paths(&self) -> Result<Vec<TokenStream>> {
+        Ok(match self.kind {
+            Kind::Epilogue => epilogue::modules(&self.options()?),
+            Kind::Kernel | Kind::Module => Vec::new(),
+        })
+    }
+
+    fn prelude(&self) -> &[&str] {
+        &PRELUDE[usize::from(self.kind != Kind::Epilogue)..]
     }
 
     /// The call of the next carrier, if a module is still missing.
     pub fn next_request(&self) -> Result<Option<TokenStream>> {
         let oxiblas = oxiblas();
-        let mut paths = self.used_paths()?;
+        let mut paths = self.wrapper_paths()?;
+        paths.extend(self.options()?.uses.iter().map(ToTokens::to_token_stream));
         // The library is added where a kernel is compiled, and so is carried by no other module.
         if self.kind != Kind::Module {
             let own = library_mentions(
@@ -126,9 +126,9 @@ impl Job {
                     .chain(self.item.clone())
                     .collect(),
             );
-            let mut names = PRELUDE
+            let mut names: Vec<Ident> = (self.prelude().iter())
                 .map(|name| Ident::new(name, Span::call_site()))
-                .to_vec();
+                .collect();
             for name in own.iter().chain(
                 self.deliveries
                     .iter()
@@ -157,7 +157,7 @@ impl Job {
         modules
     }
 
-    /// The gathered modules, and last one that holds `items`.
+    /// The gathered modules, then the library's scope, and last a module that holds `items`.
     pub fn sources(&self, items: Vec<syn::Item>) -> Result<Vec<Source>> {
         let modules = self.modules();
         let position = |id: &Ident| {
@@ -171,12 +171,13 @@ impl Job {
             .iter()
             .map(|delivery| position(&delivery[0].id))
             .collect();
-        let (used, library) = requested.split_at(self.used_paths()?.len());
-        let (prelude, library) = library.split_at(PRELUDE.len());
-        let source = |name, items, uses: Vec<usize>, track_caller| Source {
+        let (wrappers, rest) = requested.split_at(self.wrapper_paths()?.len());
+        let (used, library) = rest.split_at(self.options()?.uses.len());
+        let source = |name, items, uses, track_caller| Source {
             name,
-            items,
-            uses: [&uses, prelude].concat(),
+            items: desugar(items),
+            uses,
+            prelude: library[..self.prelude().len()].to_vec(),
             sees: library.to_vec(),
             track_caller,
             built_in: false,
@@ -192,8 +193,10 @@ impl Job {
                 module.track_caller,
             ));
         }
-        sources.push(source(String::new(), items, used.to_vec(), false));
-        for &module in prelude.iter().chain(library) {
+        let mut scope = source(String::new(), Vec::new(), Vec::new(), false);
+        scope.sees.extend(wrappers);
+        sources.extend([scope, source(String::new(), items, used.to_vec(), false)]);
+        for &module in library {
             sources[module].built_in = true;
         }
         Ok(sources)
@@ -223,36 +226,50 @@ impl ToTokens for Module {
     }
 }
 
-fn inside(input: ParseStream) -> Result<TokenStream> {
-    input.parse::<Group>().map(|group| group.stream())
-}
+/// Reads back what `to_tokens` wrote. A job comes back once for each module, so unlike syn this
+/// does not look inside the brackets.
+struct Reader(proc_macro2::token_stream::IntoIter);
 
-fn all<T: Parse>(input: ParseStream) -> Result<Vec<T>> {
-    std::iter::from_fn(|| (!input.is_empty()).then(|| input.parse())).collect()
-}
-
-impl Parse for Job {
-    fn parse(input: ParseStream) -> Result<Self> {
-        let kind = KINDS[input.parse::<LitInt>()?.base10_parse::<usize>()?];
-        let mut job = Self::new(kind, inside(input)?, inside(input)?);
-        while !input.is_empty() {
-            let modules;
-            syn::bracketed!(modules in input);
-            job.deliveries.push(all(&modules)?);
+impl Reader {
+    fn name(&mut self) -> Option<Ident> {
+        match self.0.next()? {
+            TokenTree::Ident(name) => Some(name),
+            _ => None,
         }
-        Ok(job)
+    }
+
+    fn inside(&mut self) -> Option<TokenStream> {
+        match self.0.next()? {
+            TokenTree::Group(group) => Some(group.stream()),
+            _ => None,
+        }
+    }
+
+    /// What `read` finds in the next brackets.
+    fn list<T>(&mut self, read: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let mut inner = Self(self.inside()?.into_iter());
+        Some(std::iter::from_fn(|| read(&mut inner)).collect())
+    }
+
+    fn module(&mut self) -> Option<Module> {
+        Some(Module {
+            id: self.name()?,
+            name: self.name()?,
+            track_caller: self.name()? == "true",
+            uses: self.list(Self::name)?,
+            library: self.list(Self::name)?,
+            items: self.inside()?,
+        })
     }
 }
 
-impl Parse for Module {
-    fn parse(input: ParseStream) -> Result<Self> {
-        Ok(Self {
-            id: input.parse()?,
-            name: input.parse()?,
-            track_caller: input.parse::<LitBool>()?.value,
-            uses: all.parse2(inside(input)?)?,
-            library: all.parse2(inside(input)?)?,
-            items: inside(input)?,
-        })
+impl Job {
+    /// The job that a carrier has handed back.
+    pub fn read(tokens: TokenStream) -> Option<Self> {
+        let mut reader = Reader(tokens.into_iter());
+        let kind = KINDS.get(reader.0.next()?.to_string().parse::<usize>().ok()?)?;
+        let mut job = Self::new(*kind, reader.inside()?, reader.inside()?);
+        (job.deliveries).extend(std::iter::from_fn(|| reader.list(Reader::module)));
+        Some(job)
     }
 }

@@ -6,8 +6,9 @@ use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Ident, ImplItem, Item, parse_quote};
 
+use super::launcher::{mentions, own};
 use super::oxiblas;
-use crate::program::has_attribute;
+use crate::program::{attribute_mentions, has_attribute};
 use crate::scalar::Scalar;
 
 /// The host's items, and those that exist only in kernels.
@@ -104,7 +105,7 @@ impl Visit<'_> for Extensions<'_> {
                 to.lifetime.is_none() || !matches!(*to.elem, syn::Type::Slice(_))
             }
             other => matches!(other, syn::Type::Ptr(_)),
-        };
+        } || mentions(field.ty.to_token_stream(), &own("Option"));
         self.visit_type(&field.ty);
     }
 }
@@ -188,16 +189,6 @@ fn host_item(mut item: Item, all: &[Item], device_names: &[&Ident]) -> TokenStre
         }
         other => other.into_token_stream(),
     }
-}
-
-fn attribute_mentions(attrs: &[syn::Attribute], attribute: &str, word: &str) -> bool {
-    let lists = attrs
-        .iter()
-        .filter(|attr| attr.path().is_ident(attribute))
-        .filter_map(|attr| attr.meta.require_list().ok());
-    lists
-        .flat_map(|list| list.tokens.clone())
-        .any(|token| token.to_string() == word)
 }
 
 fn host_struct(mut item: syn::ItemStruct) -> TokenStream {

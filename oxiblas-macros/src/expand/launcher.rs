@@ -1,19 +1,19 @@
 //! The host's side of a kernel: its PTX constants, the choice of a variant, and the launch.
 
-use heck::ToUpperCamelCase;
 use proc_macro2::{Ident, Literal, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::visit_mut::VisitMut;
-use syn::{FnArg, ItemFn, Type, parse_quote};
+use syn::{FnArg, Generics, ItemFn, Type};
 
 use super::host::HostSlices;
 use super::kernel::parameter_names;
 use super::oxiblas;
-use super::variants::{Axis, Choices, Variant};
+use super::variants::{Axis, Choices, Variant, joined};
 use crate::types::Ty;
 
-pub struct Interface<'f> {
-    pub function: &'f ItemFn,
+/// What a family of kernels was compiled to.
+pub struct Interface {
+    pub label: &'static str,
     pub axes: Vec<Axis>,
     pub variants: Vec<Variant>,
     /// A `Kernel` for each variant, or none after an error.
@@ -104,102 +104,120 @@ impl Parameters {
     }
 }
 
-impl Interface<'_> {
-    pub fn type_names(&self) -> Vec<&Ident> {
-        self.axes
-            .iter()
-            .filter(|axis| matches!(axis.choices, Choices::Types(_)))
-            .map(|axis| &axis.name)
-            .collect()
+/// The generic parameters of a function, as the host chooses them.
+pub struct Choice {
+    pub types: Vec<Ident>,
+    /// An argument for each const parameter, and its declaration.
+    pub values: Vec<Ident>,
+    pub declarations: Vec<TokenStream>,
+}
+
+impl Choice {
+    pub fn of(generics: &Generics) -> Self {
+        let values: Vec<Ident> = (generics.const_params())
+            .map(|param| value_name(&param.ident))
+            .collect();
+        let types = generics.const_params().map(|param| &param.ty);
+        Self {
+            types: generics.type_params().map(|p| p.ident.clone()).collect(),
+            declarations: (values.iter().zip(types))
+                .map(|(name, ty)| quote!(#name: #ty))
+                .collect(),
+            values,
+        }
     }
+}
 
-    /// The name and type of the host's argument for each const parameter.
-    pub fn constant_arguments(&self) -> Vec<(Ident, &Type)> {
-        let argument = |axis: &'_ Axis| own(&format!("{}_value", axis.name).to_lowercase());
-        (self.axes.iter())
-            .filter_map(|axis| match &axis.choices {
-                Choices::Constants(ty, _) => Some((argument(axis), &**ty)),
-                Choices::Types(_) => None,
-            })
-            .collect()
+fn value_name(parameter: &Ident) -> Ident {
+    own(&format!("{parameter}_value").to_lowercase())
+}
+
+/// The private function that finds a kernel of the family `label`.
+pub fn finder_name(label: &str) -> Ident {
+    own(&joined(&["find", label]))
+}
+
+/// The type that stands for `function`, as `definition`, with the PTX and the list of all kernels.
+pub fn declare(
+    function: &ItemFn,
+    definition: TokenStream,
+    interfaces: &[Interface],
+) -> TokenStream {
+    let (oxiblas, vis, name) = (oxiblas(), &function.vis, &function.sig.ident);
+    let docs = (function.attrs.iter()).filter(|attr| attr.path().is_ident("doc"));
+    let (mut members, mut kernels) = (TokenStream::new(), Vec::new());
+    for interface in interfaces {
+        members.extend(interface.constants(kernels.len()));
+        members.extend(interface.finder(name, kernels.len()));
+        kernels.extend(&interface.kernels);
     }
+    let count = kernels.len();
+    quote! {
+        #(#docs)*
+        #[derive(Clone, Copy, Debug)]
+        #[allow(non_camel_case_types, dead_code)]
+        #vis #definition
 
-    fn variant_type(&self) -> Ident {
-        let name = &self.function.sig.ident;
-        format_ident!(
-            "{}Variant",
-            name.to_string().to_upper_camel_case(),
-            span = name.span()
-        )
-    }
+        #[allow(dead_code)]
+        impl #name {
+            #members
 
-    /// The type that stands for the function, with its PTX and its list of kernels.
-    pub fn variants(&self) -> TokenStream {
-        let ItemFn {
-            attrs, vis, sig, ..
-        } = self.function;
-        let (oxiblas, name, kernels) = (oxiblas(), &sig.ident, &self.kernels);
-        let docs = attrs.iter().filter(|attr| attr.path().is_ident("doc"));
-        let count = kernels.len();
-        let constants = self.variants.iter().enumerate().map(|(index, variant)| {
-            let (constant, doc) = match variant.suffix.is_empty() {
-                true => ("PTX".into(), "The kernel's PTX.".into()),
-                false => (
-                    variant.suffix.to_uppercase(),
-                    format!("The PTX for `{}`.", variant.description),
-                ),
-            };
-            let constant = Ident::new(&constant, Span::call_site());
-            let text = if index < count {
-                quote!(Self::kernels()[#index].ptx)
-            } else {
-                quote!("")
-            };
-            quote!(#[doc = #doc] pub const #constant: &'static str = #text;)
-        });
-        let finder = (!self.axes.is_empty()).then(|| self.finder());
-        quote! {
-            #(#docs)*
-            #[allow(non_camel_case_types, dead_code)]
-            #vis enum #name {}
-
-            #[allow(dead_code)]
-            impl #name {
-                #(#constants)*
-
-                /// Every variant that was compiled.
-                pub const fn kernels() -> &'static [#oxiblas::kernel::Kernel] {
-                    #[allow(unused_imports)]
-                    use #oxiblas::kernel::{Arch, Check, CheckKind, Kernel, Location, Param, Print};
-                    static KERNELS: [Kernel; #count] = [#(#kernels),*];
-                    &KERNELS
-                }
-
-                #finder
+            /// Every variant that was compiled.
+            pub const fn kernels() -> &'static [#oxiblas::kernel::Kernel] {
+                #[allow(unused_imports)]
+                use #oxiblas::kernel::{Arch, Check, CheckKind, Kernel, Location, Param, Print};
+                static KERNELS: [Kernel; #count] = [#(#kernels),*];
+                &KERNELS
             }
         }
+    }
+}
+
+impl Interface {
+    /// The PTX of each variant. The kernels are in the list from position `first` on.
+    fn constants(&self, first: usize) -> TokenStream {
+        let constant = |(index, variant): (usize, &Variant)| {
+            let constant = match joined(&[self.label, &variant.suffix]) {
+                name if name.is_empty() => "PTX".into(),
+                name => name.to_uppercase(),
+            };
+            let doc = match variant.suffix.is_empty() {
+                true => "The kernel's PTX.".into(),
+                false => format!("The PTX for `{}`.", variant.description),
+            };
+            let text = match (self.kernels.is_empty(), first + index) {
+                (true, _) => quote!(""),
+                (false, index) => quote!(Self::kernels()[#index].ptx),
+            };
+            let constant = format_ident!("{constant}");
+            quote!(#[doc = #doc] pub const #constant: &'static str = #text;)
+        };
+        self.variants.iter().enumerate().map(constant).collect()
     }
 
     /// A private function from generic arguments to the kernel compiled for them.
-    fn finder(&self) -> TokenStream {
-        let (oxiblas, types) = (oxiblas(), self.type_names());
-        let (values, value_types): (Vec<_>, Vec<_>) = self.constant_arguments().into_iter().unzip();
+    fn finder(&self, kernel: &Ident, first: usize) -> TokenStream {
+        let (mut types, mut values) = (Vec::new(), Vec::new());
         let (mut keys, mut formats, mut shown) = (Vec::new(), Vec::new(), Vec::new());
-        let mut next_value = values.iter();
-        for Axis { name, choices } in &self.axes {
-            if let Choices::Types(listed) = choices {
-                let id = quote!(::core::any::TypeId::of);
-                keys.push(quote!([#(#id::<#listed>()),*].iter().position(|listed| *listed == #id::<#name>())));
-                formats.push(format!("{name} = {{}}"));
-                shown.push(quote!(::core::any::type_name::<#name>()));
-            } else {
-                let value = next_value.next();
-                keys.push(quote!(#value as i128));
-                formats.push(format!("{name} = {{:?}}"));
-                shown.push(quote!(#value));
+        for axis @ Axis { name, choices } in &self.axes {
+            match choices {
+                Choices::Types(listed) => {
+                    let id = quote!(::core::any::TypeId::of);
+                    keys.push(quote!([#(#id::<#listed>()),*].iter().position(|listed| *listed == #id::<#name>())));
+                    formats.push(format!("{} = {{}}", axis.shown()));
+                    shown.push(quote!(::core::any::type_name::<#name>()));
+                    types.push(name);
+                }
+                Choices::Constants(ty, _) => {
+                    let value = value_name(name);
+                    keys.push(quote!(#value as i128));
+                    formats.push(format!("{} = {{:?}}", axis.shown()));
+                    shown.push(quote!(#value));
+                    values.push(quote!(#value: #ty));
+                }
             }
         }
-        let arms = self.variants.iter().enumerate().map(|(index, variant)| {
+        let arms = (first..).zip(&self.variants).map(|(index, variant)| {
             let patterns = variant
                 .args
                 .iter()
@@ -208,43 +226,41 @@ impl Interface<'_> {
                     Ty::Const(value) => Literal::i128_unsuffixed(*value).into_token_stream(),
                     _ => quote!(::core::option::Option::Some(#position)),
                 });
-            quote!((#(#patterns,)*) => #index,)
+            quote!((#(#patterns,)*) => ::core::result::Result::Ok(&Self::kernels()[#index]),)
         });
-        let (kernel, format) = (self.function.sig.ident.to_string(), formats.join(", "));
+        let (oxiblas, find) = (oxiblas(), finder_name(self.label));
+        let (kernel, format) = (kernel.to_string(), formats.join(", "));
         quote! {
-            #[allow(unreachable_code, clippy::all)]
-            fn find<#(#types: 'static),*>(#(#values: #value_types),*) -> #oxiblas::Result<&'static #oxiblas::kernel::Kernel> {
-                let index: usize = match (#(#keys,)*) {
+            #[allow(unreachable_patterns, clippy::all)]
+            fn #find<#(#types: 'static),*>(#(#values),*) -> #oxiblas::Result<&'static #oxiblas::kernel::Kernel> {
+                match (#(#keys,)*) {
                     #(#arms)*
-                    _ => {
-                        let requested = ::std::format!(#format, #(#shown),*);
-                        return ::core::result::Result::Err(#oxiblas::Error::NoVariant { kernel: #kernel, requested });
-                    }
-                };
-                ::core::result::Result::Ok(&Self::kernels()[index])
+                    _ => ::core::result::Result::Err(#oxiblas::Error::NoVariant {
+                        kernel: #kernel,
+                        requested: ::std::format!(#format, #(#shown),*),
+                    }),
+                }
             }
         }
     }
 }
 
-/// `launch`: on the kernel's own type if it has no generics, and otherwise on a chosen variant.
-pub fn launch_method(interface: &Interface) -> TokenStream {
-    let ItemFn { vis, sig, .. } = interface.function;
-    let (oxiblas, name, unsafety) = (oxiblas(), &sig.ident, &sig.unsafety);
+/// A kernel's type and its `launch`. If it has generics, each value of the type is a variant.
+pub fn kernel(function: &ItemFn, interfaces: &[Interface]) -> TokenStream {
+    let (oxiblas, name, unsafety) = (oxiblas(), &function.sig.ident, &function.sig.unsafety);
     let Parameters {
         lifetimes,
         constants,
         declarations,
         values,
         bounds,
-    } = Parameters::of(interface.function, 0);
+    } = Parameters::of(function, 0);
     let (stream, grid, launch) = (own("stream"), own("grid"), own("launch"));
-    let is_generic = !interface.axes.is_empty();
-    let (receiver, kernel): (Option<FnArg>, _) = match is_generic {
-        true => (Some(parse_quote!(self)), quote!(self.kernel)),
-        false => (None, quote!(&Self::kernels()[0])),
+    let is_generic = !interfaces[0].axes.is_empty();
+    let (receiver, kernel) = match is_generic {
+        true => (quote!(self,), quote!(self.kernel())),
+        false => (quote!(), quote!(&Self::kernels()[0])),
     };
-    let receiver = receiver.iter();
     let safety = unsafety.map(
         |_| quote!(#[doc = "\n# Safety\nThe arguments and the grid meet the kernel's conditions."]),
     );
@@ -253,7 +269,7 @@ pub fn launch_method(interface: &Interface) -> TokenStream {
         #safety
         #[allow(clippy::too_many_arguments, unused_variables, unused_mut)]
         pub #unsafety fn launch<#(#lifetimes,)* #(#constants),*>(
-            #(#receiver,)*
+            #receiver
             #stream: &impl #oxiblas::AsStream,
             #grid: #oxiblas::Grid,
             #(#declarations),*
@@ -265,36 +281,37 @@ pub fn launch_method(interface: &Interface) -> TokenStream {
         }
     };
     if !is_generic {
-        return quote!(#[allow(dead_code)] impl #name { #method });
+        let declared = declare(function, quote!(enum #name {}), interfaces);
+        return quote!(#declared #[allow(dead_code)] impl #name { #method });
     }
 
-    let (variant, types) = (interface.variant_type(), interface.type_names());
-    let (choices, choice_types): (Vec<_>, Vec<_>) =
-        interface.constant_arguments().into_iter().unzip();
-    let doc = format!("One variant of the kernel `{name}`, ready to launch.");
+    let Choice {
+        types,
+        values,
+        declarations,
+    } = Choice::of(&function.sig.generics);
+    let chosen = quote!(#oxiblas::dsl::Chosen);
+    let definition =
+        quote!(struct #name<#(#types = ()),*> { chosen: #chosen<(Self, #(#types),*)> });
+    let declared = declare(function, definition, interfaces);
     quote! {
-        #[doc = #doc]
-        #[derive(Clone, Copy, Debug)]
-        #[allow(dead_code)]
-        #vis struct #variant<#(#types),*> {
-            kernel: &'static #oxiblas::kernel::Kernel,
-            types: ::core::marker::PhantomData<fn() -> (#(#types,)*)>,
-        }
+        #declared
 
         #[allow(dead_code)]
         impl #name {
             /// The variant for these types and, in order, these values of the const parameters.
             #[allow(clippy::too_many_arguments)]
-            pub fn variant<#(#types: 'static),*>(#(#choices: #choice_types),*) -> #oxiblas::Result<#variant<#(#types),*>> {
-                Self::find::<#(#types),*>(#(#choices),*).map(|kernel| #variant { kernel, types: ::core::marker::PhantomData })
+            pub fn variant<#(#types: 'static),*>(#(#declarations),*) -> #oxiblas::Result<#name<#(#types),*>> {
+                // SAFETY: it is the kernel that was compiled for these types.
+                Self::find::<#(#types),*>(#(#values),*).map(|kernel| #name { chosen: unsafe { #chosen::new(kernel) } })
             }
         }
 
         #[allow(dead_code)]
-        impl<#(#types),*> #variant<#(#types),*> {
-            /// Its PTX, and what else the compiler recorded.
+        impl<#(#types),*> #name<#(#types),*> {
+            /// The variant's PTX, and what else the compiler recorded.
             pub fn kernel(&self) -> &'static #oxiblas::kernel::Kernel {
-                self.kernel
+                self.chosen.kernel()
             }
 
             #method

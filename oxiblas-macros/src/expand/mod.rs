@@ -14,6 +14,7 @@ mod module;
 mod options;
 mod planar;
 mod screen;
+mod sketch;
 mod sparse;
 mod variants;
 mod wrapper;
@@ -61,9 +62,19 @@ pub fn start(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStream
 }
 
 pub fn resume(state: TokenStream) -> TokenStream {
-    syn::parse2(state)
+    read(state)
         .and_then(|job| advance(&job))
         .unwrap_or_else(Error::into_compile_error)
+}
+
+pub fn document(state: TokenStream) -> TokenStream {
+    read(state)
+        .and_then(|job| module::document(&job))
+        .unwrap_or_else(Error::into_compile_error)
+}
+
+fn read(state: TokenStream) -> Result<Job> {
+    Job::read(state).ok_or_else(|| Error::new(Span::call_site(), "only oxiblas's macros call this"))
 }
 
 fn advance(job: &Job) -> Result<TokenStream> {

@@ -18,7 +18,7 @@ fn parse(job: &Job) -> Result<(ItemMod, Vec<Item>)> {
     }
 }
 
-fn validate(item: &Item) -> Result<()> {
+pub fn validate(item: &Item) -> Result<()> {
     match item {
         Item::Enum(item) => {
             let fancy = |variant: &&syn::Variant| {
@@ -66,7 +66,7 @@ fn validate(item: &Item) -> Result<()> {
     Ok(())
 }
 
-/// The module as rustc sees it: what means the same on the host, and a listing of the rest.
+/// The module as rustc sees it: what means the same on the host, and for rustdoc the rest.
 pub fn host_copy(job: &Job) -> Result<TokenStream> {
     let (
         ItemMod {
@@ -75,11 +75,7 @@ pub fn host_copy(job: &Job) -> Result<TokenStream> {
         items,
     ) = parse(job)?;
     items.iter().try_for_each(validate)?;
-    let (shared, device) = match job.options()?.device_only {
-        true => (TokenStream::new(), items.iter().collect()),
-        false => host::split(&items),
-    };
-    let listing = listing::document(&device);
+    let (shared, _) = split(job, &items)?;
     let (outer, inner): (Vec<_>, Vec<_>) = attrs
         .iter()
         .partition(|attr| matches!(attr.style, syn::AttrStyle::Outer));
@@ -89,11 +85,29 @@ pub fn host_copy(job: &Job) -> Result<TokenStream> {
         #[allow(dead_code, unused_imports)]
         #vis mod #ident {
             #(#inner)*
-            #listing
             use #oxiblas::dsl::host_names::*;
             #shared
+            #[cfg(doc)]
+            #oxiblas::dsl::__document! { #job }
         }
     })
+}
+
+fn split<'i>(job: &Job, items: &'i [Item]) -> Result<(TokenStream, Vec<&'i Item>)> {
+    Ok(match job.options()?.device_only {
+        true => (TokenStream::new(), items.iter().collect()),
+        false => host::split(items),
+    })
+}
+
+/// What rustdoc lists for the items that the host's copy lacks.
+pub fn document(job: &Job) -> Result<TokenStream> {
+    let (_, items) = parse(job)?;
+    let (shared, device) = split(job, &items)?;
+    Ok(listing::document(
+        &syn::parse2::<syn::File>(shared)?.items,
+        &device,
+    ))
 }
 
 /// The module as its carrier holds it.

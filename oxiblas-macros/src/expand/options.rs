@@ -9,7 +9,7 @@ use syn::{Expr, Ident, Path, Result, Token};
 use super::Kind;
 use crate::diagnostic::bail;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     /// For each generic parameter, what stands between its brackets.
     pub lists: Vec<(Ident, TokenStream)>,
@@ -18,6 +18,8 @@ pub struct Options {
     pub cluster: Option<Expr>,
     pub only: Option<Expr>,
     pub uses: Vec<Path>,
+    /// An epilogue is for dense products even though it lists `sparse`.
+    pub dense: bool,
     /// The input types of the planar products that an epilogue is compiled into.
     pub planar: Option<TokenStream>,
     pub early_start: Option<Expr>,
@@ -43,6 +45,18 @@ impl Options {
         };
         all.parse2(tokens)?;
         Ok(options)
+    }
+
+    /// Whether an epilogue is compiled into the dense products.
+    pub fn serves_dense(&self) -> bool {
+        self.dense || self.planar.is_some() || self.sparse.is_none()
+    }
+
+    /// Leaves out the variants for which `condition` is false, too.
+    pub fn require(&mut self, condition: Expr) {
+        let only = self.only.iter();
+        let span = crate::span::first_span(&condition);
+        self.only = Some(syn::parse_quote_spanned!(span=> #((#only) &&)* #condition));
     }
 
     fn parse_one(&mut self, kind: Kind, input: ParseStream) -> Result<()> {
@@ -82,6 +96,10 @@ impl Options {
             ("threads", Kind::Kernel) => &mut self.threads,
             ("min_blocks", Kind::Kernel) => &mut self.min_blocks,
             ("cluster", Kind::Kernel) => &mut self.cluster,
+            ("dense", Kind::Epilogue) if !input.peek(Token![=]) => {
+                self.dense = true;
+                return Ok(());
+            }
             (key @ ("planar" | "sparse" | "blocks"), Kind::Epilogue) => {
                 let list = match key {
                     "planar" => &mut self.planar,
@@ -111,7 +129,7 @@ impl Options {
             ),
             (_, Kind::Epilogue) => bail!(
                 name,
-                "expected `{name} = [..]` for a generic parameter, or `only`, `planar = [..]`, `sparse = [..]`, `blocks = [..]` or `uses(..)`"
+                "expected `{name} = [..]` for a generic parameter, or `only`, `dense`, `planar = [..]`, `sparse = [..]`, `blocks = [..]` or `uses(..)`"
             ),
         };
         input.parse::<Token![=]>()?;

@@ -22,11 +22,19 @@ pub struct Axis {
     pub choices: Choices,
 }
 
+impl Axis {
+    /// Its name in messages, without what keeps a wrapper's parameters apart from the user's.
+    pub fn shown(&self) -> String {
+        self.name.to_string().trim_start_matches("__").into()
+    }
+}
+
 pub enum Choices {
     Types(Vec<Type>),
     Constants(Box<Type>, Vec<Expr>),
 }
 
+#[derive(Clone)]
 pub struct Variant {
     pub args: Vec<Ty>,
     /// For each axis, the position in its list.
@@ -35,6 +43,16 @@ pub struct Variant {
     pub suffix: String,
     /// As in `T = f32, BLOCK = 256`.
     pub description: String,
+}
+
+/// Those of `words` that are not empty, with underscores between them.
+pub fn joined(words: &[&str]) -> String {
+    let words: Vec<&str> = words
+        .iter()
+        .copied()
+        .filter(|word| !word.is_empty())
+        .collect();
+    words.join("_")
 }
 
 pub fn axes(function: &ItemFn, options: &Options) -> Result<Vec<Axis>> {
@@ -125,7 +143,7 @@ fn evaluate<'a>(
 }
 
 /// The environment of the attribute's expressions for one variant.
-fn variant_env<'a>(function: &'a ItemFn, module: usize, args: &[Ty]) -> Env<'a> {
+pub fn variant_env<'a>(function: &'a ItemFn, module: usize, args: &[Ty]) -> Env<'a> {
     let mut env = Env::new(module);
     env.bind(&function.sig.generics, &mut args.iter().cloned());
     env
@@ -189,7 +207,7 @@ pub fn enumerate<'a>(
         let description: Vec<String> = axes
             .iter()
             .zip(&texts)
-            .map(|(axis, text)| format!("{} = {text}", axis.name))
+            .map(|(axis, text)| format!("{} = {text}", axis.shown()))
             .collect();
         let description = description.join(", ");
         if variants.iter().any(|earlier| earlier.suffix == suffix) || !suffix.is_ascii() {
@@ -214,18 +232,15 @@ pub fn enumerate<'a>(
 /// The block of one variant.
 pub fn block<'a>(
     compiler: &mut Compiler<'a>,
-    function: &'a ItemFn,
-    module: usize,
-    args: &[Ty],
+    env: &Env<'a>,
     options: &'a Options,
 ) -> Result<Block> {
-    let env = variant_env(function, module, args);
     let mut count = |expr: &'a Expr, limit: u32| -> Result<u32> {
         // The cast lets counts of any integer type stand here.
         let cast = compiler
             .program
             .keep(syn::parse_quote_spanned!(crate::span::first_span(expr)=> (#expr) as i64));
-        match compiler.constant(cast, &env, &Ty::Scalar(Scalar::I64))? {
+        match compiler.constant(cast, env, &Ty::Scalar(Scalar::I64))? {
             count if (1..=limit.into()).contains(&count) => Ok(count as u32),
             count => bail!(expr, "this is {count}, but must be from 1 to {limit}"),
         }
@@ -267,7 +282,7 @@ pub fn block<'a>(
         .as_ref()
         .map_or(Ok(1), |expr| count(expr, limits::CLUSTER))?;
     let early_start = match &options.early_start {
-        Some(condition) => compiler.constant(condition, &env, &Ty::BOOL)? != 0,
+        Some(condition) => compiler.constant(condition, env, &Ty::BOOL)? != 0,
         None => false,
     };
     Ok(Block {

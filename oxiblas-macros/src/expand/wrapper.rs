@@ -1,52 +1,64 @@
-//! Compiling a kernel round a user's epilogue: what the wrappers of all products share.
+//! A kernel round a user's epilogue: what the wrappers of all products share.
+//!
+//! A wrapper stands in the epilogue's module, whose types it names. To keep clear of the user's
+//! names, it reaches the library by full paths, starts its generics with `__`, and declares its
+//! variables `mut`, which no constant can be mistaken for.
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{GenericParam, ItemFn, Result, Type};
+use syn::{ItemFn, Type, parse_quote_spanned};
 
-use super::gather::Job;
-use super::kernel;
-use super::launcher::Interface;
+use super::kernel::Family;
+use super::launcher::{Choice, finder_name};
 use super::options::Options;
 
 /// A user's epilogue, and the pieces of a kernel that calls it.
 pub struct Wrapped<'a> {
     pub epilogue: &'a ItemFn,
-    /// The same function under the name that `call` uses.
-    pub inner: &'a ItemFn,
-    /// Of the product and of the output.
+    pub options: Options,
+    /// The types of the product and of the output.
     pub entry_types: [&'a Type; 2],
-    /// The pattern and the type of the parameter that holds the user's arguments.
-    pub arguments: [&'a TokenStream; 2],
-    /// The epilogue of `entry`.
-    pub call: &'a TokenStream,
+    /// The type of the parameter that holds the user's arguments.
+    pub arguments: TokenStream,
+    /// A closure from an entry to its result.
+    pub of_entry: TokenStream,
 }
+
+/// A generic parameter that a wrapper adds to the epilogue's: its declaration, and its list.
+pub type Added = (syn::GenericParam, TokenStream);
 
 impl Wrapped<'_> {
-    /// Compiles `wrapper` with the epilogue's visibility, and its generics followed by `added`.
-    pub fn compile<'w>(
+    /// The kernels that take `parameters` and then the user's arguments, and run `body`.
+    pub fn family(
         &self,
-        job: &Job,
-        wrapper: &'w mut ItemFn,
-        added: impl IntoIterator<Item = GenericParam>,
-        options: &Options,
-    ) -> Result<(Interface<'w>, Option<TokenStream>)> {
-        wrapper.vis = self.epilogue.vis.clone();
-        wrapper.sig.generics = self.epilogue.sig.generics.clone();
-        wrapper.sig.generics.params.extend(added);
-        kernel::compile(job, wrapper, vec![self.inner.clone().into()], options)
+        label: &'static str,
+        added: Vec<Added>,
+        parameters: TokenStream,
+        body: TokenStream,
+    ) -> Family {
+        let (name, arguments) = (&self.epilogue.sig.ident, &self.arguments);
+        let mut function: ItemFn = parse_quote_spanned! {name.span()=>
+            unsafe fn #name(#parameters, mut epilogue: #arguments) { #body }
+        };
+        function.sig.generics = self.epilogue.sig.generics.clone();
+        let mut options = self.options.clone();
+        for (parameter, list) in added {
+            function.sig.generics.params.push(parameter);
+            let (name, _) = (crate::check::parameters(&function.sig.generics).last())
+                .expect("one was just added");
+            options.lists.push((name.clone(), list));
+        }
+        Family {
+            label,
+            function,
+            options,
+        }
     }
-}
 
-#[derive(Default)]
-pub struct Kernels {
-    pub items: TokenStream,
-    pub error: Option<TokenStream>,
-}
-
-impl Kernels {
-    pub fn into_tokens(self, with_error: bool) -> TokenStream {
-        let (items, error) = (self.items, self.error.filter(|_| with_error));
-        quote!(#items #error)
+    /// The host's search for a kernel of a family, by the arguments of the added parameters.
+    pub fn find(&self, label: &str, more_types: TokenStream, more: TokenStream) -> TokenStream {
+        let Choice { types, values, .. } = Choice::of(&self.epilogue.sig.generics);
+        let find = finder_name(label);
+        quote!(Self::#find::<#(#types,)* #more_types>(#(#values,)* #more))
     }
 }

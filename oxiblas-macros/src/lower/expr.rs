@@ -44,7 +44,7 @@ impl Lowerer<'_, '_> {
             Kind::Zeroed if shape.plain => self.movable(&shape, span).map(|()| zeros(&shape)),
             Kind::Zeroed => fail(
                 span,
-                "a reference or closure must be given its value in the `let`",
+                "a reference or closure cannot be absent in kernels; give it a value in its `let`, and for an `Option` use an index or `.copied()`",
             ),
             Kind::Constant(callee) => {
                 let body = self.callee(frame, *callee, span)?;
@@ -105,6 +105,7 @@ impl Lowerer<'_, '_> {
                 self.bind_value(frame, pattern, value.slot, bound, span)
                     .map(|()| Value::new())
             }
+            Kind::Test(pattern, subject) => self.test(frame, pattern, subject, span).map(single),
             Kind::Call(function, args) => self.call(frame, function, args, span),
             Kind::Inline(inline) => self.inline(frame, inline, &shape, span),
             Kind::Print(printer, arguments) => self.print(frame, *printer, arguments, span),

@@ -3,7 +3,7 @@
 use proc_macro2::Span;
 
 use super::checks::CheckKind;
-use super::value::{Leaf, Pointer, Value};
+use super::value::{Leaf, Place, Pointer, Value};
 use super::{Flow, Lowerer, fail};
 use crate::ir::{Operand, Space};
 use crate::scalar::Scalar;
@@ -35,6 +35,10 @@ impl Lowerer<'_, '_> {
                     self.check_bound(CheckKind::Index, args[1].scalar(), args[2].scalar(), span)?;
                 self.guarded(pointer, holds).into()
             }
+            Intrinsic::OnlyIf => match args[0].place() {
+                Place::Memory(pointer) => self.guarded(pointer, args[1].scalar()).into(),
+                Place::Cells { .. } => args[0].clone(),
+            },
             Intrinsic::ReadOnly => Pointer {
                 read_only: true,
                 ..self.address_of(args[0].place(), span)?

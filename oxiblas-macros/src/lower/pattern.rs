@@ -8,7 +8,7 @@ use super::{Flow, Frame, Lowerer, Stop};
 use crate::compiler::Recursive;
 use crate::ir::{Operand, Pure};
 use crate::scalar::Scalar;
-use crate::shape::{Layout, Shape};
+use crate::shape::Shape;
 use crate::tree::{Arm, BinOp, Expr, Pattern, Slot};
 
 impl Lowerer<'_, '_> {
@@ -45,7 +45,7 @@ impl Lowerer<'_, '_> {
         &mut self,
         pattern: &'p Pattern,
         place: Place,
-        shape: &Layout,
+        shape: &Shape,
         span: Span,
     ) -> Flow<Vec<(&'p Pattern, Place, Shape)>> {
         Ok(match pattern {
@@ -63,6 +63,10 @@ impl Lowerer<'_, '_> {
                 follow(&self.read(place, shape, span)?).0,
                 shape.inner().clone(),
             )],
+            Pattern::Both(both) => both
+                .iter()
+                .map(|each| (each, place, shape.clone()))
+                .collect(),
             _ => Vec::new(),
         })
     }
@@ -72,7 +76,7 @@ impl Lowerer<'_, '_> {
         frame: &mut Frame,
         pattern: &Pattern,
         place: Place,
-        shape: &Layout,
+        shape: &Shape,
         span: Span,
     ) -> Flow<()> {
         if let Pattern::Bind {
@@ -99,7 +103,7 @@ impl Lowerer<'_, '_> {
         &mut self,
         pattern: &Pattern,
         place: Place,
-        shape: &Layout,
+        shape: &Shape,
         span: Span,
     ) -> Flow<Operand> {
         let mut tests = Vec::new();
@@ -141,6 +145,20 @@ impl Lowerer<'_, '_> {
         }))
     }
 
+    /// Whether `subject` matches. The names are bound either way.
+    pub(super) fn test(
+        &mut self,
+        frame: &mut Frame,
+        pattern: &Pattern,
+        subject: &Expr,
+        span: Span,
+    ) -> Flow<Operand> {
+        let (value, shape) = (self.value(frame, subject)?, frame.shape(subject));
+        let place = self.allocate(frame, subject.slot, value, span)?;
+        self.bind(frame, pattern, place, &shape, span)?;
+        self.matches(pattern, place, &shape, span)
+    }
+
     pub(super) fn choose(
         &mut self,
         frame: &mut Frame,
@@ -158,7 +176,7 @@ impl Lowerer<'_, '_> {
         frame: &mut Frame,
         arms: &[Arm],
         place: Place,
-        shape: &Layout,
+        shape: &Shape,
         span: Span,
     ) -> Flow<Value> {
         let Some((arm, rest)) = arms.split_first() else {

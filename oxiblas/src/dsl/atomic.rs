@@ -1,7 +1,7 @@
 /// Indivisible updates of global or shared memory, on numbers of 32 or 64 bits.
 ///
-/// Each returns the old value. But for `add_relaxed`, each also orders memory across the device:
-/// a thread that sees the update sees what its author wrote before.
+/// Each returns the old value, and orders memory across the device: a thread that sees the update
+/// sees what its author wrote before. `add_relaxed` orders nothing, and `add_complex` does neither.
 #[crate::gpu_module(device_only, track_caller)]
 pub mod atomic {
     /// A type that atomic instructions take.
@@ -49,6 +49,12 @@ pub mod atomic {
         let value = value as T::Addend;
         // SAFETY: it touches only the `T` behind the reference.
         unsafe { ptx!("atom.relaxed.gpu.{place:space}.add.{value:type} {out}, {place}, {value};") }
+    }
+
+    /// `add_relaxed` on each part by itself: for gridding and other scattered sums.
+    pub fn add_complex<T: Atomic>(place: &mut Complex<T>, value: Complex<T>) {
+        add_relaxed(&mut place.re, value.re);
+        add_relaxed(&mut place.im, value.im);
     }
 
     pub fn min<T: Atomic + Integer>(place: &mut T, value: T) -> T {

@@ -152,6 +152,17 @@ pub mod complex {
         }
     }
 
+    #[fallback]
+    impl<T: Real> Complex<T> {
+        pub fn default() -> Self {
+            Self::ZERO
+        }
+
+        pub fn from(re: T) -> Self {
+            Self::new(re, 0.0)
+        }
+    }
+
     impl<T: Real> Add<T> for Complex<T> {
         fn add(self, other: T) -> Self {
             Self::new(self.re + other, self.im)

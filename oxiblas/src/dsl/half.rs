@@ -56,6 +56,10 @@ pub mod half {
         pub const ZERO: Self = Half(0);
         pub const ONE: Self = Half(0x3fff >> FRACTION << FRACTION);
 
+        pub fn default() -> Self {
+            Self::ZERO
+        }
+
         pub fn from_bits(bits: u16) -> Self {
             Half(bits)
         }

@@ -1,10 +1,12 @@
 //! The device library: what kernels can call.
 //!
 //! Kernels need no `use` for it. The items of [`primitive`], [`number`], [`bits`], [`half`],
-//! [`complex`], [`elementary`] and [`view`] are in scope everywhere, and most
-//! other modules are by their names, as in `warp::sum(x)`. Those
+//! [`complex`], [`elementary`], [`option`], [`slice`](mod@slice), [`iter`] and [`view`] are in scope
+//! everywhere, and most other modules are by their names, as in `warp::sum(x)`. Those
 //! for writing products, such as [`epilogue`] and [`strip`], are listed in `uses(..)`.
 //! All of it is written in the kernel language.
+
+mod chosen;
 
 // An attribute cannot stand on a module in a file, so each file holds an inline one.
 #[path = "array.rs"]
@@ -43,12 +45,16 @@ mod grid_file;
 mod half_file;
 #[path = "hopper.rs"]
 mod hopper_file;
+#[path = "iter.rs"]
+mod iter_file;
 #[path = "mbarrier.rs"]
 mod mbarrier_file;
 #[path = "mma.rs"]
 mod mma_file;
 #[path = "number.rs"]
 mod number_file;
+#[path = "option.rs"]
+mod option_file;
 #[path = "pipeline.rs"]
 mod pipeline_file;
 #[path = "primitive.rs"]
@@ -57,6 +63,8 @@ mod primitive_file;
 mod series_file;
 #[path = "shared.rs"]
 mod shared_file;
+#[path = "slice.rs"]
+mod slice_file;
 #[path = "stages.rs"]
 mod stages_file;
 #[path = "strip.rs"]
@@ -77,6 +85,8 @@ pub use atomic_file::atomic;
 pub use bits_file::bits;
 pub use block_file::block;
 pub use cache_file::cache;
+#[doc(hidden)]
+pub use chosen::Chosen;
 pub use cluster_file::cluster;
 pub use complex_file::complex;
 pub use copy_file::copy;
@@ -88,12 +98,17 @@ pub use fragment_file::fragment;
 pub use grid_file::grid;
 pub use half_file::half;
 pub use hopper_file::hopper;
+pub use iter_file::iter;
 pub use mbarrier_file::mbarrier;
 pub use mma_file::mma;
 pub use number_file::number;
+pub use option_file::option;
+#[doc(hidden)]
+pub use oxiblas_macros::__document;
 pub use pipeline_file::pipeline;
 pub use primitive_file::primitive;
 pub use shared_file::shared;
+pub use slice_file::slice;
 pub use strip_file::strip;
 pub use thread_file::thread;
 pub use tma_file::tma;

@@ -3,37 +3,48 @@
 pub mod number {
     /// The primitive integer types.
     pub trait Integer {
-        /// The unsigned type of the same width.
+        /// The signed and the unsigned type of the same width.
+        type Signed;
         type Unsigned;
     }
     impl Integer for i8 {
+        type Signed = i8;
         type Unsigned = u8;
     }
     impl Integer for i16 {
+        type Signed = i16;
         type Unsigned = u16;
     }
     impl Integer for i32 {
+        type Signed = i32;
         type Unsigned = u32;
     }
     impl Integer for i64 {
+        type Signed = i64;
         type Unsigned = u64;
     }
     impl Integer for isize {
+        type Signed = isize;
         type Unsigned = usize;
     }
     impl Integer for u8 {
+        type Signed = i8;
         type Unsigned = u8;
     }
     impl Integer for u16 {
+        type Signed = i16;
         type Unsigned = u16;
     }
     impl Integer for u32 {
+        type Signed = i32;
         type Unsigned = u32;
     }
     impl Integer for u64 {
+        type Signed = i64;
         type Unsigned = u64;
     }
     impl Integer for usize {
+        type Signed = isize;
         type Unsigned = usize;
     }
 
@@ -67,6 +78,15 @@ pub mod number {
             (self.max(other) - self.min(other)) as T::Unsigned
         }
 
+        pub fn signum(self) -> T {
+            (self > 0) as T - (self < 0) as T
+        }
+
+        pub fn div_euclid(self, divisor: T) -> T {
+            let below = self % divisor < 0;
+            self / divisor - below as T * divisor.signum()
+        }
+
         pub fn rem_euclid(self, divisor: T) -> T {
             let rest = self % divisor;
             if rest < 0 { rest + divisor.abs() } else { rest }
@@ -74,6 +94,14 @@ pub mod number {
 
         pub fn wrapping_add(self, other: T) -> T {
             self + other
+        }
+
+        pub fn wrapping_add_signed(self, other: T::Signed) -> T {
+            self + other as T
+        }
+
+        pub fn cmp(&self, other: &T) -> Ordering {
+            Ordering((self > other) as i8 - (self < other) as i8)
         }
 
         pub fn wrapping_sub(self, other: T) -> T {
@@ -147,6 +175,57 @@ pub mod number {
         }
     }
 
+    /// The result of `cmp`. Compare it with `==`, since it cannot be matched.
+    pub struct Ordering(i8);
+
+    impl Ordering {
+        pub const Less: Self = Self(-1);
+        pub const Equal: Self = Self(0);
+        pub const Greater: Self = Self(1);
+
+        pub fn is_lt(self) -> bool {
+            self.0 < 0
+        }
+
+        pub fn is_gt(self) -> bool {
+            self.0 > 0
+        }
+    }
+
+    /// The smaller of two integers, as `std::cmp::min`.
+    pub fn min<T: Integer>(a: T, b: T) -> T {
+        a.min(b)
+    }
+
+    /// The larger.
+    pub fn max<T: Integer>(a: T, b: T) -> T {
+        a.max(b)
+    }
+
+    #[fallback]
+    impl<T: Integer> T {
+        pub fn default() -> T {
+            0
+        }
+
+        /// `value as Self`.
+        pub fn from<U>(value: U) -> T {
+            value as T
+        }
+    }
+
+    #[fallback]
+    impl<T: Real> T {
+        pub fn default() -> T {
+            0.0
+        }
+
+        /// `value as Self`.
+        pub fn from<U>(value: U) -> T {
+            value as T
+        }
+    }
+
     /// `f32` or `f64`. In a generic kernel a literal such as `0.5` is a `T`, and `x as T` converts.
     pub trait Real {
         /// The unsigned integer of the same width.
@@ -186,6 +265,8 @@ pub mod number {
         pub const PI: T = 3.14159265358979323846;
         pub const TAU: T = 2.0 * T::PI;
         pub const FRAC_PI_2: T = 0.5 * T::PI;
+        pub const FRAC_PI_4: T = 0.25 * T::PI;
+        pub const FRAC_1_PI: T = 0.5 * T::FRAC_2_PI;
         pub const FRAC_2_PI: T = 0.63661977236758134308;
         pub const SQRT_2: T = 1.41421356237309504880;
         pub const FRAC_1_SQRT_2: T = 0.5 * T::SQRT_2;
@@ -276,6 +357,43 @@ pub mod number {
             (self + almost_half.copysign(self)).trunc()
         }
 
+        /// What `%` calls. It is exact, and takes a step for each bit of the quotient.
+        pub fn rem(self, divisor: T) -> T {
+            let (mut rest, least) = (self.abs(), divisor.abs());
+            if !(rest.is_finite() && least > 0.0) {
+                return T::NAN;
+            }
+            let mut step = least;
+            while step + step <= rest {
+                step += step;
+            }
+            // Each difference is exact, as `rest` is below twice the step.
+            while rest >= least {
+                if rest >= step {
+                    rest -= step;
+                }
+                step *= 0.5;
+            }
+            rest.copysign(self)
+        }
+
+        pub fn rem_euclid(self, divisor: T) -> T {
+            let rest = self % divisor;
+            if rest < 0.0 {
+                rest + divisor.abs()
+            } else {
+                rest
+            }
+        }
+
+        pub fn to_radians(self) -> T {
+            self * (T::PI / 180.0)
+        }
+
+        pub fn to_degrees(self) -> T {
+            self * 57.2957795130823208767981548141051703
+        }
+
         pub fn fract(self) -> T {
             self - self.trunc()
         }
@@ -300,6 +418,23 @@ pub mod number {
 
         pub fn is_sign_negative(self) -> bool {
             self.to_bits() >> (T::Bits::BITS - 1) == 1
+        }
+
+        pub fn is_sign_positive(self) -> bool {
+            !self.is_sign_negative()
+        }
+
+        pub fn partial_cmp(&self, other: &T) -> Option<Ordering> {
+            let order = Ordering((self > other) as i8 - (self < other) as i8);
+            (!self.is_nan() && !other.is_nan()).then_some(order)
+        }
+
+        pub fn total_cmp(&self, other: &T) -> Ordering {
+            let key = |x: T| match x.is_sign_negative() {
+                true => !x.to_bits(),
+                false => x.to_bits() | 1 << (T::Bits::BITS - 1),
+            };
+            key(*self).cmp(&key(*other))
         }
 
         pub fn is_nan(self) -> bool {

@@ -39,6 +39,54 @@ pub mod primitive {
         (*a, *b) = (*b, *a);
     }
 
+    /// Puts `value` in `place`, and returns what was there.
+    pub fn replace<T>(place: &mut T, mut value: T) -> T {
+        swap(place, &mut value);
+        value
+    }
+
+    /// What types have unless they say otherwise.
+    #[fallback]
+    impl<T> T {
+        pub fn clone(&self) -> T {
+            *self
+        }
+
+        pub fn into<U>(self) -> U {
+            U::from(self)
+        }
+    }
+
+    /// `Default::default()`, for numbers, `bool`, arrays, pairs, `Option`, and what derives or has it.
+    pub struct Default;
+
+    impl Default {
+        pub fn default<T>() -> T {
+            T::default()
+        }
+    }
+
+    #[fallback]
+    impl bool {
+        pub fn default() -> bool {
+            false
+        }
+    }
+
+    #[fallback]
+    impl<A, B> (A, B) {
+        pub fn default() -> Self {
+            (A::default(), B::default())
+        }
+    }
+
+    #[fallback]
+    impl<T, const N: usize> [T; N] {
+        pub fn default() -> Self {
+            [T::default(); N]
+        }
+    }
+
     impl<T> [T] {
         /// The number of elements.
         #[intrinsic]

@@ -1,16 +1,18 @@
 //! The host's side of a `#[gpu_epilogue]` with `sparse = [..]`.
 
 use std::any::{TypeId, type_name};
-use std::marker::PhantomData;
 
 use bytemuck::Pod;
 
 use super::tile::Reading;
 use crate::kernel::Kernel;
 use crate::launch::KernelArg;
-use crate::{Error, Result};
+use crate::{Compiled, Error, Result};
 
 /// A user's epilogue for sparse products with its arguments, as `name::with(..)` returns it.
+#[diagnostic::on_unimplemented(
+    note = "a `#[gpu_epilogue]` serves sparse products if it lists `sparse = [..]` and `blocks = [..]`"
+)]
 pub trait SparseEpilogue: Kernels {
     /// The type of the entries of the product.
     type Product;
@@ -38,34 +40,13 @@ impl Variant {
     }
 }
 
-/// The one [`SparseEpilogue`].
-#[doc(hidden)]
-pub struct Compiled<P, O, F, X> {
-    name: &'static str,
-    find: F,
-    arguments: X,
-    types: PhantomData<fn(P) -> O>,
-}
-
-impl<P, O, F: Fn(Variant) -> Option<&'static Kernel>, X> Compiled<P, O, F, X> {
-    /// # Safety
-    /// `find` gives the kernels that `#[gpu_epilogue]` compiled for `P`, `O` and `X`.
-    pub unsafe fn new(name: &'static str, find: F, arguments: X) -> Self {
-        Self {
-            name,
-            find,
-            arguments,
-            types: PhantomData,
-        }
-    }
-}
-
-impl<P, O, F: Fn(Variant) -> Option<&'static Kernel>, X: KernelArg> Kernels
-    for Compiled<P, O, F, X>
+impl<P, O, D, G, S, X: KernelArg> Kernels for Compiled<P, O, D, G, S, X>
+where
+    S: Fn(Variant) -> Option<&'static Kernel>,
 {
     fn kernel<A: Pod, B: Pod>(&self, block: usize, reading: Reading) -> Result<&'static Kernel> {
         let (types, kernel) = (TypeId::of::<(A, B)>(), self.name);
-        (self.find)(Variant {
+        (self.find_sparse)(Variant {
             types,
             block,
             reading,
@@ -82,7 +63,7 @@ impl<P, O, F: Fn(Variant) -> Option<&'static Kernel>, X: KernelArg> Kernels
     }
 }
 
-impl<P, O: Pod, F, X> SparseEpilogue for Compiled<P, O, F, X>
+impl<P, O: Pod, D, G, S, X> SparseEpilogue for Compiled<P, O, D, G, S, X>
 where
     Self: Kernels,
 {

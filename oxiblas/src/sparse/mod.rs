@@ -43,7 +43,7 @@ mod transfer;
 mod view;
 
 pub use element::Multiplies;
-pub use epilogue::{Compiled, SparseEpilogue, Variant};
+pub use epilogue::{SparseEpilogue, Variant};
 pub use error::SparseError;
 pub use host::{HostBlocks, Value};
 pub use indices::{Index, Indices};

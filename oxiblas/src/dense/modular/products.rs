@@ -105,7 +105,8 @@ mod finish {
             let (plane, col) = unfold(panel, plane, strip.corner.col + cell * CELL[1]);
             if warp::lane() == 0 && row < panel.rows && col < panel.cols {
                 let square = frame.square(batch, panel.row + row, panel.col + col);
-                let within = col % SQUARE / CELL[1] * (SQUARE / CELL[0]) + row % SQUARE / CELL[0];
+                let within = col % records::SQUARE / CELL[1] * (records::SQUARE / CELL[0])
+                    + row % records::SQUARE / CELL[0];
                 cells[(2 * square + plane as usize) * CELLS + within] = least;
             }
         }
