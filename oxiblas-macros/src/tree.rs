@@ -135,6 +135,9 @@ pub enum Kind {
         place: Box<Expr>,
         value: Box<Expr>,
     },
+    /// The left side of an operator such as `+=`, as the first argument of its method. It is read
+    /// again if the right side may have changed it.
+    Latest(Box<Expr>),
     Let(Pattern, Box<Expr>),
     /// The same in a condition: whether the pattern matches.
     Test(Pattern, Box<Expr>),

@@ -124,6 +124,18 @@ both! { evaluation_order: [u32; 2] -> [u32; 8] {
     }
 }}
 
+both! { a_sum_reads_its_left_side_last: [i16; 2] -> [f32; 2] {
+    pub fn f([a, b]: [i16; 2]) -> [f32; 2] {
+        let mut z = [Complex::new(a as f32, 1.0)];
+        let (at, w) = (z.as_mut_ptr(), Complex::new(2.0, b as f32));
+        unsafe {
+            *at += { (*at).im = 5.0; w };
+            *at -= { (*at).re *= 2.0; w } * Complex::new(0.0, 1.0);
+        }
+        [z[0].re, z[0].im]
+    }
+}}
+
 both! { matches: [i16; 2] -> [i32; 4] {
     #[derive(Clone, Copy, PartialEq)]
     enum Sign { Minus, Zero, Plus }

@@ -39,6 +39,24 @@ both! { adapters: [u32; 5] -> [u32; 12] {
     }
 }}
 
+both! { own_iterators: [u32; 3] -> u32 {
+    struct Taps([u32; 3]);
+
+    impl Taps {
+        fn iter(&self) -> impl Iterator<Item = u32> {
+            self.0.iter().rev().map(|tap| tap / 4)
+        }
+    }
+
+    pub fn f(input: [u32; 3]) -> u32 {
+        let (taps, mut hash) = (Taps(input), 0);
+        for (i, tap) in taps.iter().enumerate() {
+            hash ^= tap >> i;
+        }
+        hash
+    }
+}}
+
 both! { closures_run_as_often_as_in_std: [u32; 4] -> [u32; 4] {
     pub fn f(input: [u32; 4]) -> [u32; 4] {
         let (mut mapped, mut tested) = (0, 0);

@@ -143,8 +143,16 @@ impl<'a> Checker<'_, 'a> {
 
     pub(super) fn for_loop(&mut self, repeat: &'a syn::ExprForLoop, span: Span) -> Result<Expr> {
         let unroll = unrolling(&repeat.attrs)?;
-        let iteration = Iteration::parse(&repeat.expr);
+        let mut iteration = Iteration::parse(&repeat.expr);
         let mut steps = Vec::new();
+        let plain = match &iteration {
+            Some(Iteration {
+                source: syn::Expr::Range(range),
+                ..
+            }) => Some(self.range_trips(range, span)?),
+            Some(iteration) => self.sequence_trips(iteration, &mut steps, span)?,
+            None => None,
+        };
         let Trips {
             counter,
             start,
@@ -152,13 +160,10 @@ impl<'a> Checker<'_, 'a> {
             inclusive,
             item,
             optional,
-        } = match &iteration {
-            Some(Iteration {
-                source: syn::Expr::Range(range),
-                ..
-            }) => self.range_trips(range, span)?,
-            Some(iteration) => self.sequence_trips(iteration, &mut steps, span)?,
+        } = match plain {
+            Some(trips) => trips,
             None => {
+                iteration = None;
                 let source = self.expr(&repeat.expr)?;
                 self.iterator_trips(source, &repeat.expr, &mut steps, span)?
             }
@@ -249,19 +254,20 @@ impl<'a> Checker<'_, 'a> {
         Ok(self.counted(counter, end, item, true))
     }
 
+    /// `None` for a reference to something else, or an `iter` of the user's own.
     fn sequence_trips(
         &mut self,
         iteration: &Iteration<'a>,
         steps: &mut Vec<Expr>,
         span: Span,
-    ) -> Result<Trips> {
+    ) -> Result<Option<Trips>> {
         let tokens = iteration.source;
         let source = self.expr(tokens)?;
         let is_sequence = |ty: &Ty| matches!(ty.head(), Some(Head::Array | Head::Slice));
         let ty = self.known(&self.type_of(&source), tokens)?;
         let is_reference = matches!(ty.head(), Some(Head::Ref { .. }));
         if iteration.borrow.is_none() && !is_sequence(&ty) && !is_reference {
-            return self.iterator_trips(source, tokens, steps, span);
+            return self.iterator_trips(source, tokens, steps, span).map(Some);
         }
         let counter = self.temporary(Ty::USIZE, span);
         let borrow = iteration.borrow.or(match self.type_of(&source).head() {
@@ -270,11 +276,7 @@ impl<'a> Checker<'_, 'a> {
         });
         let (mut source, ty) = self.peel(source, tokens)?;
         if !is_sequence(&ty) {
-            bail!(
-                tokens,
-                "expected an array or a slice, found `{}`",
-                self.show(&ty)
-            );
+            return Ok(None);
         }
         if let Some(mutable) = borrow {
             source = self.borrow(source, mutable, tokens)?;
@@ -312,6 +314,6 @@ impl<'a> Checker<'_, 'a> {
             let parts = vec![(0, self.variable(counter, span)), (1, item)];
             item = self.node(Kind::Record(parts, None), pair, span);
         }
-        Ok(self.counted(counter, length, item, false))
+        Ok(Some(self.counted(counter, length, item, false)))
     }
 }

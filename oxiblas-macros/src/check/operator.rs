@@ -146,6 +146,7 @@ impl<'a> Checker<'_, 'a> {
             let pointer = self.variable(pointer, span);
             self.deref(pointer)
         });
+        let old = self.node(Kind::Latest(old.into()), left_type.clone(), span);
         let new = self.operate((op, method), old, right, binary, span)?;
         self.expect(&left_type, &self.type_of(&new), binary)?;
         steps.push(self.assignment(place, new, span));

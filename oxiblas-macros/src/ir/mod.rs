@@ -253,6 +253,11 @@ impl Inst {
         self.args.iter().filter_map(|arg| arg.reg()).chain(guard)
     }
 
+    /// Whether a load after it could give something else than one before it.
+    pub fn may_change_memory(&self) -> bool {
+        matches!(self.op, Op::Store(_) | Op::Inline(_)) && self.has_effect()
+    }
+
     /// Whether it matters even when nothing reads its defs.
     pub fn has_effect(&self) -> bool {
         match &self.op {

@@ -7,8 +7,9 @@ use syn::Error;
 
 use super::value::{Callee, Leaf, Value};
 use super::{Flow, Frame, Lowerer, Stop, fail};
+use crate::ir::Inst;
 use crate::limits;
-use crate::tree::{Body, Expr, Function};
+use crate::tree::{Body, Expr, Function, Kind};
 
 impl Lowerer<'_, '_> {
     /// The checked body of a function or constant that the frame's body names.
@@ -68,11 +69,24 @@ impl Lowerer<'_, '_> {
         span: Span,
     ) -> Flow<Value> {
         let function = self.value(frame, function)?;
-        let args = args
-            .iter()
-            .map(|arg| self.value(frame, arg))
-            .collect::<Flow<_>>()?;
-        self.invoke(&function[0], args, span)
+        let (mut values, start) = (Vec::with_capacity(args.len()), self.builder.insts.len());
+        for arg in args {
+            values.push(self.value(frame, arg)?);
+        }
+        if let [
+            Expr {
+                kind: Kind::Latest(place),
+                ..
+            },
+            ..,
+        ] = args
+            && self.builder.insts[start..]
+                .iter()
+                .any(Inst::may_change_memory)
+        {
+            values[0] = self.value(frame, place)?;
+        }
+        self.invoke(&function[0], values, span)
     }
 
     pub(super) fn invoke(&mut self, function: &Leaf, args: Vec<Value>, span: Span) -> Flow<Value> {

@@ -110,9 +110,14 @@ impl Lowerer<'_, '_> {
             Kind::Inline(inline) => self.inline(frame, inline, &shape, span),
             Kind::Print(printer, arguments) => self.print(frame, *printer, arguments, span),
             Kind::Panic(message) => self.panic(message, span),
-            Kind::Block(steps) => steps
-                .iter()
-                .try_fold(Value::new(), |_, step| self.value(frame, step)),
+            Kind::Block(steps) => {
+                let mut last = Value::new();
+                for step in steps {
+                    last = self.value(frame, step)?;
+                }
+                Ok(last)
+            }
+            Kind::Latest(place) => self.value(frame, place),
             Kind::Const(inner) => self.constant(span, |this| this.value(frame, inner)),
             Kind::Breakable(target, inner) => {
                 self.breakable(*target, &shape, span, |this| this.value(frame, inner))
@@ -151,15 +156,15 @@ impl Lowerer<'_, '_> {
         parts: &[(usize, Expr)],
         rest: Option<&Expr>,
     ) -> Flow<Value> {
-        let parts = parts
-            .iter()
-            .map(|(position, part)| Ok((*position, self.value(frame, part)?)));
-        let parts: Vec<(usize, Value)> = parts.collect::<Flow<_>>()?;
+        let mut values = Vec::with_capacity(parts.len());
+        for (position, part) in parts {
+            values.push((*position, self.value(frame, part)?));
+        }
         let mut value = match rest {
             Some(rest) => self.value(frame, rest)?,
             None => vec![Leaf::Scalar(Operand::FALSE); shape.leaves],
         };
-        for (position, part) in parts {
+        for (position, part) in values {
             let (_, first, _) = shape.part(position).expect("the checker found this part");
             value[first..first + part.len()].clone_from_slice(&part);
         }

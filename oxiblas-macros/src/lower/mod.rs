@@ -3,6 +3,8 @@
 //! Lowering runs the program on symbolic values: calls are inlined, constant branches are taken and
 //! constant loops unrolled, and only what depends on the launch becomes instructions. Variables
 //! start out as mere names for values; `storage` says how some turn out to need more.
+//!
+//! Users' builds run macros unoptimised, so the busiest paths use loops and not iterator adapters.
 
 mod abi;
 mod arithmetic;

@@ -204,9 +204,13 @@ impl Lowerer<'_, '_> {
     pub(super) fn read(&mut self, place: Place, shape: &Layout, span: Span) -> Flow<Value> {
         self.movable(shape, span)?;
         match place {
-            Place::Cells { variable, leaf } => Ok((leaf..leaf + shape.leaves)
-                .map(|leaf| self.read_cell(variable, leaf))
-                .collect()),
+            Place::Cells { variable, leaf } => {
+                let mut value = Value::with_capacity(shape.leaves);
+                while value.len() < shape.leaves {
+                    value.push(self.read_cell(variable, leaf + value.len()));
+                }
+                Ok(value)
+            }
             Place::Memory(pointer) => self
                 .in_memory(shape, span)
                 .map(|()| self.load(pointer, shape, span)),

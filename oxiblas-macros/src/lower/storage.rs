@@ -88,19 +88,25 @@ impl Lowerer<'_, '_> {
             self.store(pointer, shape, &value, span);
             return Ok(Place::Memory(pointer));
         }
-        let mut registers: Vec<usize> = need
-            .iter()
-            .flat_map(|need| need.registers.keys().copied())
-            .collect();
-        registers.sort_unstable();
+        let registers = need.map(|need| {
+            let mut leaves = Vec::from_iter(need.registers.keys().copied());
+            leaves.sort_unstable();
+            leaves
+        });
+        let mut cells = Vec::with_capacity(value.len());
+        for leaf in value {
+            cells.push(Cell::Named(leaf));
+        }
         let variable = self.variables.len();
         self.variables.push(Variable {
             origin,
             plain: shape.plain,
-            cells: value.into_iter().map(Cell::Named).collect(),
+            cells,
         });
-        for leaf in registers {
-            self.give_register(variable, leaf, span)?;
+        if let Some(leaves) = registers {
+            for leaf in leaves {
+                self.give_register(variable, leaf, span)?;
+            }
         }
         Ok(Place::Cells { variable, leaf: 0 })
     }
