@@ -364,7 +364,12 @@ impl<'a> Program<'a> {
 
     /// Whether the author of the module `from` could have meant a member of `block`.
     pub fn knows(&self, from: ModuleId, block: &Impl) -> bool {
-        block.travels || self.reaches[from][block.module]
+        block.travels || self.reaches(from, block.module)
+    }
+
+    /// Whether `from` is `to`, or uses it, directly or not.
+    pub fn reaches(&self, from: ModuleId, to: ModuleId) -> bool {
+        self.reaches[from][to]
     }
 
     /// The first things that `name` could mean in `module`, each with the module that has it. More

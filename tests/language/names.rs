@@ -2,7 +2,7 @@
 
 use oxiblas::{Buffer, Device, Grid, Result, gpu_kernel, gpu_module};
 
-both! { methods_of_bounds: [i32; 1] -> [i32; 7] {
+both! { methods_of_bounds: [i32; 1] -> [i32; 12] {
     trait Near: Copy {
         const BITS: u32;
         fn abs(self) -> i32;
@@ -30,9 +30,14 @@ both! { methods_of_bounds: [i32; 1] -> [i32; 7] {
 
     fn far<T>(x: T) -> i32 where T: Far { T::abs(x) }
 
-    pub fn f([x]: [i32; 1]) -> [i32; 7] {
+    fn mixed<T: Near, U: Far>(t: T, u: &[U], own: i32) -> [i32; 5] {
+        [t.abs(), u[0].abs(), own.abs(), U::abs(u[0]), <i32>::abs(own) ^ i32::BITS as i32]
+    }
+
+    pub fn f([x]: [i32; 1]) -> [i32; 12] {
         let x = x / 2;
-        [x.abs(), near(x), far(x), x.twice(), <i32 as Far>::abs(x), <i32 as Near>::abs(x), i32::BITS as i32]
+        let [a, b, c, d, e] = mixed(x, &[x], x);
+        [x.abs(), near(x), far(x), x.twice(), <i32 as Far>::abs(x), <i32 as Near>::abs(x), i32::BITS as i32, a, b, c, d, e]
     }
 }}
 

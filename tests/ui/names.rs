@@ -76,6 +76,22 @@ fn ambiguous(y: &mut [usize]) {
     y[0] = TAPS;
 }
 
+#[gpu_kernel]
+fn rival_methods(y: &mut [i32]) {
+    trait Near {
+        fn abs(self) -> i32;
+    }
+    impl Near for i32 {
+        fn abs(self) -> i32 {
+            self ^ 1
+        }
+    }
+    fn second<T: Near>(pair: (T, i32)) -> i32 {
+        pair.1.abs()
+    }
+    y[0] = second((y[1], y[2]));
+}
+
 fn main() {
     let _ = OUTSIDE;
 }

@@ -180,7 +180,8 @@ impl<'a> Checker<'_, 'a> {
         }
         let (mut receiver, mut ty) = self.peel(receiver, &call.receiver)?;
         let (module, env) = (self.env.module, self.env.clone());
-        let mut method = self.promised_member(&ty, &call.method, &env)?;
+        let written = self.written_receiver(&call.receiver);
+        let mut method = self.promised_member(&ty, written, &call.method, &env)?;
         if method.is_none() {
             method = self.find_member(&ty, &call.method, None, module)?;
         }

@@ -12,7 +12,9 @@ use crate::tree::{Expr, Instance};
 use crate::types::Ty;
 
 /// The bounds of `generics`, each with the type that it is on.
-fn bounds(generics: &syn::Generics) -> impl Iterator<Item = (Subject<'_>, &TypeParamBound)> {
+pub(super) fn bounds(
+    generics: &syn::Generics,
+) -> impl Iterator<Item = (Subject<'_>, &TypeParamBound)> {
     let inline = generics.type_params().flat_map(|param| {
         param
             .bounds
@@ -34,14 +36,17 @@ fn bounds(generics: &syn::Generics) -> impl Iterator<Item = (Subject<'_>, &TypeP
     }))
 }
 
-enum Subject<'a> {
+pub(super) enum Subject<'a> {
     Parameter(&'a syn::Ident),
     Type(&'a syn::Type),
 }
 
 impl<'a> Checker<'_, 'a> {
     /// Runs `attempt`, and takes back what it inferred.
-    fn probe(&mut self, attempt: impl FnOnce(&mut Self) -> Result<bool>) -> Result<bool> {
+    pub(super) fn probe(
+        &mut self,
+        attempt: impl FnOnce(&mut Self) -> Result<bool>,
+    ) -> Result<bool> {
         let (mark, deferred) = (self.table.mark(), self.deferred.len());
         let fits = attempt(self)?;
         self.table.undo(mark);
@@ -86,7 +91,7 @@ impl<'a> Checker<'_, 'a> {
     }
 
     /// `None` for the host's traits, such as `Copy`: every type in a kernel is copied freely.
-    fn trait_of(&self, bound: &TypeParamBound, env: &Env<'a>) -> Option<TraitId> {
+    pub(super) fn trait_of(&self, bound: &TypeParamBound, env: &Env<'a>) -> Option<TraitId> {
         match bound {
             TypeParamBound::Trait(bound) => self.program.find_trait(env.module, &bound.path),
             _ => None,
@@ -156,11 +161,11 @@ impl<'a> Checker<'_, 'a> {
         self.first_member(candidates, ty, name, right, Some(from))
     }
 
-    fn members(&self, name: &syn::Ident) -> &'a [DefId] {
+    pub(super) fn members(&self, name: &syn::Ident) -> &'a [DefId] {
         (self.program.members.get(&name.to_string())).map_or(&[], Vec::as_slice)
     }
 
-    fn block_of(&self, member: DefId) -> &'a Impl<'a> {
+    pub(super) fn block_of(&self, member: DefId) -> &'a Impl<'a> {
         let owner = self.program.defs[member].owner;
         &self.program.impls[owner.expect("a member has an impl block")]
     }
@@ -181,70 +186,8 @@ impl<'a> Checker<'_, 'a> {
         self.first_member(candidates, ty, name, None, None)
     }
 
-    /// The item `name` that generic code has been promised for `ty`. Rust chooses it before it
-    /// knows the type, and so in preference to that type's other items of the name.
-    pub(super) fn promised_member(
-        &mut self,
-        ty: &Ty,
-        name: &syn::Ident,
-        env: &Env<'a>,
-    ) -> Result<Option<Instance>> {
-        let (program, members) = (self.program, self.members(name));
-        let Some(def) = env
-            .def
-            .map(|id| &program.defs[id])
-            .filter(|_| members.len() > 1)
-        else {
-            return Ok(None);
-        };
-        let is_self = |this: &Self| {
-            (env.self_type.as_ref()).is_some_and(|own| this.table.deep(own) == this.table.deep(ty))
-        };
-        // In an operator's `impl`, `Self::Output` is that block's own.
-        let is_own_type = |&&id: &&DefId| {
-            program.defs[id].owner == def.owner && matches!(program.defs[id].kind, DefKind::Type(_))
-        };
-        if let Some(&own) = members.iter().find(is_own_type).filter(|_| is_self(self)) {
-            return self.first_member(vec![own], ty, name, None, None);
-        }
-        if members
-            .iter()
-            .all(|&id| self.block_of(id).implements.is_none())
-        {
-            return Ok(None);
-        }
-        let block = def.owner.map(|owner| &program.impls[owner]);
-        let mut traits = Vec::new();
-        if let Some(own) = block.and_then(|block| block.implements)
-            && def.inherited
-            && is_self(self)
-        {
-            program.with_supertraits(own, &mut traits);
-        }
-        // A default body does not know the bounds of the `impl` that it serves.
-        let outer = block
-            .filter(|_| !def.inherited)
-            .map(|block| &block.item.generics);
-        for (subject, bound) in outer.into_iter().chain([def.generics]).flat_map(bounds) {
-            let subject = match subject {
-                Subject::Parameter(name) => name,
-                Subject::Type(syn::Type::Path(path)) if let Some(name) = path.path.get_ident() => {
-                    name
-                }
-                Subject::Type(_) => continue,
-            };
-            if let Some(generic) = env.generic(&subject.to_string())
-                && self.table.deep(&generic.value) == self.table.deep(ty)
-                && let Some(required) = self.trait_of(bound, env)
-            {
-                program.with_supertraits(required, &mut traits);
-            }
-        }
-        self.trait_member(ty, name, &traits)
-    }
-
     /// The first of `candidates` that is for `ty` and `right`, and is not private to other than `from`.
-    fn first_member(
+    pub(super) fn first_member(
         &mut self,
         candidates: Vec<DefId>,
         ty: &Ty,

@@ -19,6 +19,7 @@ mod path;
 mod pattern;
 mod place;
 mod print;
+mod promise;
 mod resolve;
 mod show;
 
@@ -56,6 +57,8 @@ pub struct Checker<'c, 'a> {
     context: Context<'a>,
     slots: Vec<(Ty, Span)>,
     locals: Vec<Local>,
+    /// How many of those, from the first, the function's parameters bind.
+    argument_locals: usize,
     callees: Vec<(Instance, Span)>,
     closures: Vec<Option<Function>>,
     exits: Vec<Exit>,
@@ -79,6 +82,7 @@ impl<'c, 'a> Checker<'c, 'a> {
             context: Context::default(),
             slots: Vec::new(),
             locals: Vec::new(),
+            argument_locals: 0,
             callees: Vec::new(),
             closures: Vec::new(),
             exits: Vec::new(),
@@ -123,6 +127,7 @@ impl<'c, 'a> Checker<'c, 'a> {
                 checker.slot(ty.clone(), def.name.span()),
             ));
         }
+        checker.argument_locals = checker.locals.len();
         let exit = checker.enter_function(result);
         let value = match intrinsic {
             Some(_) => checker.node(Kind::Zeroed, result.clone(), def.name.span()),

@@ -4,6 +4,7 @@ use quote::ToTokens;
 use syn::{PathArguments, PathSegment, Result};
 
 use super::env::BlockConstant;
+use super::promise::Written;
 use super::{Checker, Env};
 use crate::diagnostic::{bail, did_you_mean};
 use crate::expand::crate_name;
@@ -49,6 +50,11 @@ impl<'a> Checker<'_, 'a> {
             Some(qself) => self.qualified(qself, path, env)?,
             None => self.path_start(path, env)?,
         };
+        let mut written = match qself {
+            Some(qself) if taken == 0 => self.written_type_of(&qself.ty, 0, env),
+            Some(_) => Written::Unknown,
+            None => self.written_name(&path.segments[taken - 1].ident, env),
+        };
         let mut segments = path.segments.iter().skip(taken).peekable();
         while let Some(segment) = segments.next() {
             let name = segment.ident.to_string();
@@ -68,7 +74,10 @@ impl<'a> Checker<'_, 'a> {
                 Named::Type(Ty::Scalar(_)) if name == "consts" && segments.peek().is_some() => {
                     named
                 }
-                Named::Type(ty) => self.associated(ty, segment, &name, env)?,
+                Named::Type(ty) => {
+                    let written = std::mem::replace(&mut written, Written::Unknown);
+                    self.associated(ty, written, segment, &name, env)?
+                }
                 _ => bail!(
                     segment,
                     "the path before `{name}` names a value, which has no items"
@@ -155,7 +164,8 @@ impl<'a> Checker<'_, 'a> {
         match self.in_scope(env.module, segment, name, prefix, env)? {
             None if name == "Some" || name == "None" => {
                 let option = self.library_type("Option");
-                self.associated(option, segment, name, env).map(Some)
+                self.associated(option, Written::Concrete, segment, name, env)
+                    .map(Some)
             }
             found => Ok(found),
         }
@@ -268,6 +278,7 @@ impl<'a> Checker<'_, 'a> {
     fn associated(
         &mut self,
         ty: Ty,
+        written: Written<'a>,
         segment: &'a PathSegment,
         name: &str,
         env: &Env<'a>,
@@ -280,7 +291,7 @@ impl<'a> Checker<'_, 'a> {
                 if this.table.is_open(&ty) {
                     return Ok(false);
                 }
-                match this.associated(ty.clone(), segment, &name, &env)? {
+                match this.associated(ty.clone(), written, segment, &name, &env)? {
                     Named::Type(found) => this.expect(&found, &result, segment).map(|()| true),
                     _ => bail!(segment, "expected a type; put a constant in braces"),
                 }
@@ -291,7 +302,7 @@ impl<'a> Checker<'_, 'a> {
         if let Some(position) = variants.iter().position(|variant| variant == name) {
             return Ok(Named::Value(Ty::Const(position as i128), ty));
         }
-        let found = match self.promised_member(&ty, &segment.ident, env)? {
+        let found = match self.promised_member(&ty, written, &segment.ident, env)? {
             None => self.find_member(&ty, &segment.ident, None, env.module)?,
             promised => promised,
         };
