@@ -92,6 +92,13 @@ fn rival_methods(y: &mut [i32]) {
     y[0] = second((y[1], y[2]));
 }
 
+#[gpu_kernel]
+fn borrowed_iterator(x: &[f32], y: &mut [f32]) {
+    let mut rest = x.iter();
+    y[0] = (&mut rest).take(2).sum();
+    y[1] = rest.sum();
+}
+
 fn main() {
     let _ = OUTSIDE;
 }

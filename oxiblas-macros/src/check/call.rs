@@ -178,6 +178,7 @@ impl<'a> Checker<'_, 'a> {
                 return self.apply(function, vec![receiver], call.args.iter().collect(), span);
             }
         }
+        let is_lent = self.type_of(&receiver).head() == Some(Head::Ref { mutable: true });
         let (mut receiver, mut ty) = self.peel(receiver, &call.receiver)?;
         let (module, env) = (self.env.module, self.env.clone());
         let written = self.written_receiver(&call.receiver);
@@ -216,6 +217,9 @@ impl<'a> Checker<'_, 'a> {
                 "`{}` takes no `self`; call it through its type, with `::`",
                 call.method
             );
+        }
+        if is_lent {
+            self.refuse_copy_of_iterator(&ty, def, call)?;
         }
         method.args.extend(self.generic_arguments(
             def.generics,

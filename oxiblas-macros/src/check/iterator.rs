@@ -7,6 +7,7 @@ use syn::Result;
 use super::Checker;
 use super::infer::Unknown;
 use crate::diagnostic::bail;
+use crate::program::{Def, DefKind};
 use crate::tree::{Expr, Kind};
 use crate::types::Ty;
 
@@ -59,6 +60,25 @@ impl<'a> Checker<'_, 'a> {
         let inclusive = self.node(Kind::Integer(is_inclusive(range).into()), Ty::BOOL, span);
         let (ty, written) = (self.fresh(), [start, end].into_iter().chain(&call.args));
         self.call_iter((&ty, "within"), vec![inclusive], written.collect(), span)
+    }
+
+    /// Fails if `call`, through a `&mut ty`, would use up a copy where Rust advances the original.
+    pub(super) fn refuse_copy_of_iterator(
+        &mut self,
+        ty: &Ty,
+        method: &Def<'a>,
+        call: &syn::ExprMethodCall,
+    ) -> Result<()> {
+        let takes_value = matches!(method.kind, DefKind::Fn(signature, _)
+            if signature.receiver().is_some_and(|own| own.reference.is_none()));
+        if takes_value && call.method != "len" && ty.head() == self.library_type("Iter").head() {
+            bail!(
+                call.method,
+                "in kernels `{}` cannot advance a borrowed iterator; pass the iterator itself, or split the slice",
+                call.method
+            );
+        }
+        Ok(())
     }
 
     /// `source.into_iter()`.
