@@ -6,6 +6,7 @@
 mod call;
 mod closure;
 mod control;
+mod coverage;
 mod env;
 mod equality;
 mod expr;
