@@ -39,7 +39,7 @@ fn it_gets_the_raw_product_and_the_old_planes() -> Result<()> {
 
 /// Writes each entry's position, and counts its calls.
 #[gpu_epilogue(planar = [bf16])]
-fn labelled(entry: Entry<Complex32, [u32; 3]>, calls: &mut [u32]) -> [u32; 3] {
+pub fn labelled(entry: Entry<Complex32, [u32; 3]>, calls: &mut [u32]) -> [u32; 3] {
     atomic::add_relaxed(&mut calls[0], 1);
     [entry.row as u32, entry.col as u32, entry.batch as u32]
 }

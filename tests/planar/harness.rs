@@ -20,19 +20,27 @@ pub fn device() -> &'static Device {
     &DEVICE
 }
 
-/// One of the kernels that dispatch can choose.
+/// One of the kernels that dispatch can choose, or its own choice, which may split the terms.
 #[derive(Clone, Copy, Debug)]
-pub struct Path(Engine);
+pub struct Path(Option<Engine>);
 
 impl Path {
-    /// Those that the device runs.
+    pub const DEFAULT: Self = Self(None);
+
+    /// The engines that the device runs.
     pub fn all() -> Vec<Self> {
         let runs = |engine: &Engine| *engine == Engine::Mma || engine.supports(device().card());
-        Engine::ALL.into_iter().filter(runs).map(Self).collect()
+        Engine::ALL
+            .into_iter()
+            .filter(runs)
+            .map(Some)
+            .map(Self)
+            .collect()
     }
 
     pub fn gemm<'a, E: Half>(self, a: PlanarRef<'a, E>, b: PlanarRef<'a, E>) -> PlanarGemm<'a, E> {
-        PlanarGemm::new(a, b).engine(self.0)
+        let gemm = PlanarGemm::new(a, b);
+        self.0.map_or(gemm, |engine| gemm.engine(engine))
     }
 }
 

@@ -12,4 +12,5 @@ mod limits;
 mod main_loop;
 mod products;
 mod random;
+mod split;
 mod storage;

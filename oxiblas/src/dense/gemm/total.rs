@@ -34,17 +34,40 @@ pub mod split_product {
         region: Region,
         store: impl Fn([Ready<Complex<T>, O>; 1]),
     ) {
+        let (size, by_rows) = ([c.rows(), c.cols(), c.batches()], addends.by_rows);
+        add_parts(partials, addends, size, |entry, sum| {
+            let target = Target {
+                c: if by_rows { c.transpose() } else { c },
+                conjugated: false,
+                transposed: by_rows,
+                region: region.transposed_if(by_rows),
+            };
+            let corner = locate(entry, target.c.rows(), target.c.cols(), target.c.rows());
+            let window = target.window(corner, target.address(corner), [1, 1]);
+            store([window.ready([0, 0], sum, true)]);
+        });
+    }
+
+    /// Has one thread `visit` the number and the sum of each entry of an output of this size.
+    ///
+    /// # Safety
+    /// As for `run`.
+    #[unchecked]
+    pub unsafe fn add_parts<T: Real>(
+        partials: &[Complex<T>],
+        addends: Addends,
+        [rows, cols, batches]: [usize; 3],
+        visit: impl Fn(usize, Complex<T>),
+    ) {
         /// The parts that are read at once.
         const AHEAD: u32 = 8;
         let Addends {
-            parts,
-            log_ways,
-            by_rows,
+            parts, log_ways, ..
         } = addends;
         let (ways, width) = (1u32 << log_ways, TOTAL_THREADS >> log_ways);
         let way = (thread::index() << log_ways) / TOTAL_THREADS;
         let entry = block::x() * width + thread::index() - way * width;
-        let entries = c.rows() * c.cols() * c.batches();
+        let entries = rows * cols * batches;
 
         let mut sum = Complex::<T>::ZERO;
         let mut first = way as u32;
@@ -70,15 +93,7 @@ pub mod split_product {
             for way in 1..ways as usize {
                 sum += sums[thread::index() + way * width];
             }
-            let target = Target {
-                c: if by_rows { c.transpose() } else { c },
-                conjugated: false,
-                transposed: by_rows,
-                region: region.transposed_if(by_rows),
-            };
-            let corner = locate(entry, target.c.rows(), target.c.cols(), target.c.rows());
-            let window = target.window(corner, target.address(corner), [1, 1]);
-            store([window.ready([0, 0], sum, true)]);
+            visit(entry, sum);
         }
     }
 }

@@ -2,13 +2,15 @@
 
 use bytemuck::Pod;
 
+use super::Engine;
 use crate::dsl::hopper;
+use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
 use crate::memory::planar::{Optional, optional_planes};
 use crate::numerics::Argument;
 use crate::{
-    Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Result, Shape, Swizzle, TensorMap,
-    bf16, f16,
+    Complex32, Device, Layout, MatrixMut, PlanarMut, PlanarRef, Result, Shape, Stream, Swizzle,
+    TensorMap, bf16, f16,
 };
 
 /// The type of the planes that [`gemm`](super::gemm) multiplies: `f16` or `bf16`.
@@ -93,6 +95,32 @@ unsafe impl<E: Pod, O: Pod> KernelArg for Destination<'_, E, O> {
         let ((shape, _), [row, col, batch]) = (self.output.shape_and_device(), self.origin);
         let transposed = shape.layout == Layout::ColMajor;
         (shape.leading_dimension, [batch, row, col], transposed).write(launch);
+    }
+}
+
+impl Engine {
+    /// Starts a kernel of `planar_product` that has this engine.
+    ///
+    /// # Safety
+    /// The operands are aligned as the engine needs them, the output has their product from its
+    /// origin on, and the last arguments are the kernel's own.
+    pub(super) unsafe fn start<E: Half, O: Pod>(
+        self,
+        stream: &Stream,
+        kernel: &'static Kernel,
+        [a, b]: [PlanarRef<'_, E>; 2],
+        destination: Destination<'_, E, O>,
+        epilogue_arguments: &impl KernelArg,
+    ) -> Result<()> {
+        let mut launch = Launch::new(kernel, stream);
+        match self {
+            Self::Mma => launch.arg(&Views([a, b])),
+            _ => launch.arg(&Maps::new([a, b])?),
+        }
+        launch.arg(&destination);
+        launch.arg(epilogue_arguments);
+        // SAFETY: the caller's promise.
+        unsafe { launch.submit(self.grid([a.rows(), b.cols(), a.batches()], stream.card())) }
     }
 }
 

@@ -56,13 +56,19 @@ impl Engine {
         cheapest.map_or(Self::Mma, |(engine, _)| engine)
     }
 
+    /// The blocks' worth of tiles in one matrix.
+    pub(super) fn tiles(self, rows: usize, cols: usize) -> usize {
+        let height = match self {
+            Self::Mma => pipeline::TILE_ROWS,
+            _ => hopper::TILE_ROWS,
+        };
+        rows.div_ceil(height).next_multiple_of(self.cluster()) * cols.div_ceil(self.cols())
+    }
+
     pub(super) fn grid(self, output @ [rows, cols, batches]: [usize; 3], card: &Card) -> Grid {
         Grid::blocks(match self {
             // Each block takes several tiles if there are more than a grid can have.
-            Self::Mma => {
-                (rows.div_ceil(pipeline::TILE_ROWS) * cols.div_ceil(self.cols()) * batches)
-                    .min(Grid::LIMIT[0] as usize)
-            }
+            Self::Mma => (self.tiles(rows, cols) * batches).min(Grid::LIMIT[0] as usize),
             _ => hopper::blocks(
                 output,
                 self.cols(),
@@ -78,11 +84,12 @@ impl Engine {
 #[derive(Clone, Copy, Debug)]
 pub struct Variant {
     pub is_bf16: bool,
-    pub engine: Engine,
+    /// `None` for the kernel that adds the parts of a split product.
+    pub engine: Option<Engine>,
 }
 
 impl Variant {
-    pub(super) fn of<E: Half>(engine: Engine) -> Self {
+    pub(super) fn of<E: Half>(engine: Option<Engine>) -> Self {
         let is_bf16 = TypeId::of::<E>() == TypeId::of::<bf16>();
         Self { is_bf16, engine }
     }

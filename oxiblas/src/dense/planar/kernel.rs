@@ -1,9 +1,11 @@
 //! The library's own planar products: alpha and beta as an epilogue.
 
 use super::arguments::{Destination, Maps, Views};
-use super::{Engine, planar_product};
+use super::planar_product::Partials;
+use super::{Engine, Half, planar_product};
 use crate::dense::gemm::scaling;
-use crate::{Complex32, Scalar, bf16, f16, gpu_kernel, gpu_module};
+use crate::kernel::Kernel;
+use crate::{Complex32, Result, Scalar, bf16, f16, gpu_kernel, gpu_module};
 
 #[gpu_module(device_only, uses(planar_product, scaling))]
 mod scaled {
@@ -22,6 +24,14 @@ mod scaled {
         operands.multiply::<ENGINE, _>(c, reads, |entries| {
             scale_and_add_all(entries.sums, || entries.old(), has_terms, alpha, beta)
         });
+    }
+}
+
+/// The kernel of this engine.
+pub fn scaled_product<E: Half>(engine: Engine) -> Result<&'static Kernel> {
+    match engine {
+        Engine::Mma => Ok(planar_gemm::variant::<E>()?.kernel()),
+        engine => Ok(planar_gemm_hopper::variant::<E>(engine)?.kernel()),
     }
 }
 
@@ -57,4 +67,23 @@ pub unsafe fn planar_gemm_hopper<E, const ENGINE: Engine>(
     scalars: [Scalar<Complex32>; 2],
 ) {
     multiply_scaled::<ENGINE, _, _>(operands, c, scalars);
+}
+
+/// The last pass of a split product.
+#[gpu_kernel(E = [f16, bf16], threads = ADDING_THREADS, uses(planar_product, scaling))]
+pub unsafe fn planar_total<E>(
+    partials: Partials<'_>,
+    c: Destination<E, Complex32>,
+    scalars: [Scalar<Complex32>; 2],
+) {
+    let [alpha, beta] = scalars.map(|scalar| scalar.get());
+    partials.add(c, |entries| {
+        scale_and_add_all(
+            entries.sums,
+            || entries.old(),
+            alpha != Complex::ZERO,
+            alpha,
+            beta,
+        )
+    });
 }

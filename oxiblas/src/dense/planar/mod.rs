@@ -1,7 +1,8 @@
 //! Products of planar complex matrices in half precision, and conversions to and from them.
 //!
 //! [`planar_product`] joins a main loop of [`dsl`](crate::dsl) to `output`, which stores its sums
-//! through an epilogue. `panels` copies the operands that the loop cannot read in place.
+//! through an epilogue. `panels` copies the operands that the loop cannot read in place, and `split`
+//! cuts a long inner dimension.
 
 mod arguments;
 mod convert;
@@ -13,8 +14,9 @@ mod output_file;
 mod panels;
 #[path = "product.rs"]
 mod product_file;
+mod split;
 
-use arguments::{Destination, Maps, Views};
+use arguments::Destination;
 pub use arguments::{Half, Output};
 use bytemuck::Pod;
 pub use convert::{ComplexMut, ComplexRef, Part, convert};
@@ -22,9 +24,10 @@ pub use dispatch::Variant;
 use panels::{Lines, panel_size, pieces};
 pub use planar_product::Engine;
 pub use product_file::planar_product;
+use split::Split;
 
 use crate::kernel::Kernel;
-use crate::launch::{KernelArg, Launch};
+use crate::launch::KernelArg;
 use crate::memory::Columns;
 use crate::numerics::{self, Argument};
 use crate::{AsStream, Complex32, Epilogue, Layout, PlanarRef, Result, Scalar, Stream};
@@ -53,8 +56,8 @@ const OPERATION: &str = "planar::gemm";
 ///
 /// # Errors
 /// If the shapes or batches disagree, the arguments are not on one device, the card is older than
-/// sm_80, or there is no workspace for eight lines of each operand that needs a copy. Nothing is
-/// written then.
+/// sm_80, or there is no workspace for eight lines of each operand that needs a copy, and for the
+/// parts of a split product of those lines. Nothing is written then.
 pub fn gemm<'s, 'c, E: Half>(
     alpha: impl Into<Scalar<'s, Complex32>>,
     a: PlanarRef<'_, E>,
@@ -70,6 +73,7 @@ pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     [
         kernel::planar_gemm::kernels(),
         kernel::planar_gemm_hopper::kernels(),
+        kernel::planar_total::kernels(),
         convert_kernel::convert::kernels(),
     ]
     .into_iter()
@@ -103,8 +107,8 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         Self { stream, ..self }
     }
 
-    /// Uses this engine in place of [`Engine::best`]. A product with no terms, or with an alpha of
-    /// 0 on the host, takes [`Engine::Mma`] all the same.
+    /// Uses this engine in place of [`Engine::best`], and never splits the inner dimension. A product
+    /// with no terms, or with an alpha of 0 on the host, takes [`Engine::Mma`] all the same.
     pub fn engine(self, engine: Engine) -> Self {
         let engine = Some(engine);
         Self { engine, ..self }
@@ -121,8 +125,8 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
         let find = |variant: Variant| match variant.engine {
-            Engine::Mma => Ok(kernel::planar_gemm::variant::<E>()?.kernel()),
-            engine => Ok(kernel::planar_gemm_hopper::variant::<E>(engine)?.kernel()),
+            Some(engine) => kernel::scaled_product::<E>(engine),
+            None => Ok(kernel::planar_total::variant::<E>()?.kernel()),
         };
         self.multiply(&c.into(), Some([alpha, beta]), find, &[alpha, beta])
     }
@@ -198,17 +202,22 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
                 .engine
                 .unwrap_or_else(|| Engine::best(size, terms, card)),
         };
-        let kernel = find(Variant::of::<E>(engine))?;
+        let split = Split::best(size, left.cols(), engine, card).filter(|_| self.engine.is_none());
+        let kernel = find(Variant::of::<E>(split.is_none().then_some(engine)))?;
         card.check(kernel)?;
 
         let operands = [left, right].map(|matrix| Lines::new(matrix, engine));
-        let ([height, width, depth], [mut left_room, mut right_room]) = stream.in_panels(
-            |bytes| panel_size(&operands, bytes),
-            |[height, width, depth]| {
-                let left = operands[0].workspace(stream, height, depth)?;
-                Ok([left, operands[1].workspace(stream, width, depth)?])
-            },
-        )?;
+        let addends = split.map_or(0, Split::addends);
+        let ([height, width, depth], (mut left_room, mut right_room, mut sums)) = stream
+            .in_panels(
+                |bytes| panel_size(&operands, addends, bytes),
+                |[height, width, depth]| {
+                    let left = operands[0].workspace(stream, height, depth)?;
+                    let right = operands[1].workspace(stream, width, depth)?;
+                    let sums = split.map(|_| stream.workspace(addends * height * width));
+                    Ok((left, right, sums.transpose()?))
+                },
+            )?;
         for batches in pieces(shape.batches, depth) {
             for rows in pieces(left.rows(), height) {
                 let a = operands[0].panel(stream, rows.clone(), batches.clone(), &mut left_room)?;
@@ -217,15 +226,21 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
                     let b = operands[1]
                         .panel(stream, cols, batches.clone(), &mut right_room)?
                         .transpose();
-                    let mut launch = Launch::new(kernel, stream);
-                    match engine {
-                        Engine::Mma => launch.arg(&Views([a, b])),
-                        _ => launch.arg(&Maps::new([a, b])?),
+                    let Some((split, sums)) = split.zip(sums.as_mut()) else {
+                        let to = Destination { output, origin };
+                        // SAFETY: the panels are aligned, and the output has their product from `origin` on.
+                        unsafe { engine.start(stream, kernel, [a, b], to, epilogue_arguments) }?;
+                        continue;
+                    };
+                    for (within, batch) in batches.clone().enumerate() {
+                        let pair = [a, b].map(|panel| panel.some_batches(within..within + 1));
+                        let origin = [origin[0], origin[1], batch];
+                        let to = Destination { output, origin };
+                        // SAFETY: likewise, and `sums` was borrowed for the largest panel.
+                        unsafe {
+                            split.run((stream, engine, kernel), pair, sums, to, epilogue_arguments)
+                        }?;
                     }
-                    launch.arg(&Destination { output, origin });
-                    launch.arg(epilogue_arguments);
-                    // SAFETY: the panels are aligned, and the output has their product from `origin` on.
-                    unsafe { launch.submit(engine.grid([a.rows(), b.cols(), a.batches()], card))? };
                 }
             }
         }

@@ -215,6 +215,33 @@ pub mod output {
             }
         }
 
+        /// Stores what `finish` makes of one entry, which is so far from the origin in its matrix.
+        ///
+        /// # Safety
+        /// The output has that entry, and no other thread writes it.
+        pub unsafe fn write_entry(
+            self,
+            [row, col]: [usize; 2],
+            sum: Complex32,
+            finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
+        ) {
+            let (row, col) = (self.origin.row + row, self.origin.col + col);
+            let entries = Entries {
+                sums: [sum; HEIGHT],
+                wide: false,
+                count: 1,
+                first: Corner {
+                    row,
+                    col,
+                    ..self.origin
+                },
+                planes: self.planes(self.origin.batch).0,
+                offset: row * self.pitch + col,
+                output: self,
+            };
+            O::store_entries(entries, finish(entries));
+        }
+
         /// Stores what `finish` makes of each lane's entries of a strip of `products`.
         ///
         /// # Safety

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use super::{Engine, Half, convert};
 use crate::{
-    MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result, Shape, Stream, TensorMap, Workspace,
+    Complex32, MatrixMut, MatrixRef, PlanarMut, PlanarRef, Result, Shape, Stream, TensorMap,
+    Workspace,
 };
 
 /// Both loops need each contiguous line to start at a multiple of this many bytes.
 const ALIGNMENT: usize = 16;
 /// The same in elements. No panel is cut narrower.
-const GRAIN: usize = ALIGNMENT / 2;
+pub const GRAIN: usize = ALIGNMENT / 2;
 
 /// An operand whose rows are *lines* of terms: A, or the transpose of B.
 #[derive(Clone, Copy)]
@@ -86,18 +87,28 @@ impl<'a, E: Half> Lines<'a, E> {
     }
 }
 
-/// The rows, columns and batches of the largest panels whose copies fit in `bytes`, or else of the
-/// smallest. The terms are never cut, so the sums do not depend on the panels.
-pub fn panel_size<E: Half>(operands: &[Lines<'_, E>; 2], bytes: usize) -> [usize; 3] {
+/// The rows, columns and batches of the largest panels that fit in `bytes`, or else of the smallest:
+/// their copies, and so many `addends` for each entry of one matrix. Panels never cut the terms, so
+/// the sums do not depend on them.
+pub fn panel_size<E: Half>(
+    operands: &[Lines<'_, E>; 2],
+    addends: usize,
+    bytes: usize,
+) -> [usize; 3] {
     let mut lines = operands.map(|operand| operand.matrix.rows());
     let mut batches = operands[0].matrix.batches();
     loop {
         let room = [0, 1].map(|side| operands[side].room(lines[side], batches));
+        let sums = addends * lines[0] * lines[1] * size_of::<Complex32>();
+        let cost = |side: usize| room[side].saturating_add(addends * lines[side]);
         let larger = (0..2)
-            .filter(|&side| room[side] > 0 && lines[side] > GRAIN)
-            .max_by_key(|&side| room[side]);
+            .filter(|&side| cost(side) > 0 && lines[side] > GRAIN)
+            .max_by_key(|&side| cost(side));
+        let copies = room[0]
+            .saturating_add(room[1])
+            .saturating_mul(size_of::<E>());
         match larger {
-            _ if room[0].saturating_add(room[1]) <= bytes / size_of::<E>() => break,
+            _ if copies.saturating_add(sums) <= bytes => break,
             _ if batches > 1 => batches = batches.div_ceil(2),
             Some(side) => lines[side] = lines[side].div_ceil(2).next_multiple_of(GRAIN),
             None => break,

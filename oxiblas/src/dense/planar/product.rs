@@ -1,12 +1,14 @@
 use super::output_file::output;
+use crate::dense::gemm::split_product;
 use crate::dsl::{hopper, pipeline, strip};
 
 /// The bodies of the planar product's kernels, round any epilogue.
 ///
 /// Each sets entries of `c` to what `finish` makes of those of A·B, which are zeros unless it
 /// reads the operands.
-#[crate::gpu_module(uses(hopper, output, pipeline, strip))]
+#[crate::gpu_module(uses(hopper, output, pipeline, split_product, strip))]
 pub mod planar_product {
+    use crate::dense::gemm::split_product;
     use crate::dsl::{hopper, pipeline};
 
     /// The instructions that multiply, and the size of a block's tile.
@@ -141,6 +143,34 @@ pub mod planar_product {
                     )
                 },
             );
+        }
+    }
+
+    /// The threads of a block that adds [`Partials`].
+    pub const ADDING_THREADS: usize = split_product::TOTAL_THREADS;
+
+    /// The products of the parts of a split inner dimension: row-major, and end to end.
+    pub struct Partials<'a> {
+        pub(crate) sums: &'a [Complex32],
+        pub(crate) addends: split_product::Addends,
+        pub(crate) rows: usize,
+        pub(crate) cols: usize,
+    }
+
+    #[device_only]
+    impl Partials<'_> {
+        /// # Safety
+        /// They suit `split_product::add_parts`, and `c` has their entries from its origin on.
+        #[unchecked]
+        pub unsafe fn add<E, O>(
+            self,
+            c: Output<E, O>,
+            finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
+        ) {
+            let size = [self.rows, self.cols, 1];
+            split_product::add_parts(self.sums, self.addends, size, |entry, sum| {
+                c.write_entry([entry / self.cols, entry % self.cols], sum, finish)
+            });
         }
     }
 

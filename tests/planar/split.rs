@@ -1,0 +1,152 @@
+//! Small outputs with a long inner dimension, which dispatch splits.
+
+use oxiblas::planar::Output;
+use oxiblas::{
+    AsStream, Buffer, Complex, Complex32, Device, Error, MatrixMut, Op, PlanarGemm, PlanarMut,
+    Result, Shape, bf16, f16,
+};
+use oxiblas_suite::operand::indices;
+use oxiblas_suite::operand::planar::Plane;
+use oxiblas_suite::random::{Random, samples};
+use oxiblas_suite::values::{NAN, Values};
+
+use crate::epilogues::labelled;
+use crate::harness::{Path, Product, Uploaded, assert_same_bits, device};
+use crate::storage::{LAYOUTS, Storage, Stored};
+
+/// Whether the default call ends in the kernel that adds parts.
+fn is_split<C: Plane>(operands: &mut Uploaded<f16, C>, device: &Device) -> Result<bool>
+where
+    for<'c> PlanarMut<'c, C>: Into<Output<'c, f16, Complex32>>,
+{
+    let (a, b, mut c) = (
+        operands.a.input()?,
+        operands.b.input()?,
+        operands.c.output()?,
+    );
+    let graph = device.as_stream().capture(|stream| {
+        let gemm = PlanarGemm::new(a.view(), b.view()).on(stream);
+        gemm.run(Complex::ONE, Complex::ZERO, c.view_mut())
+    })?;
+    let last = graph.launches().last();
+    Ok(last.is_some_and(|launch| launch.kernel.name.starts_with("planar_total")))
+}
+
+fn check<C: Plane>(product: &Product, device: &Device, storage: Storage) -> Result<Vec<Complex32>>
+where
+    for<'c> PlanarMut<'c, C>: Into<Output<'c, f16, Complex32>>,
+{
+    let mut operands = product.upload::<f16, C>(device, storage)?;
+    assert!(is_split(&mut operands, device)?, "{:?}", product.a.size);
+    let found = product.result(Path::DEFAULT, &mut operands)?;
+    for (z, reference) in found.iter().zip(product.references(&operands)) {
+        // The bound on so long a sum would hide a lost term, so this is far tighter.
+        let is_close = size_of::<C>() == 2 || reference.error_units(*z) < 16.0;
+        let is_right = is_close && reference.admits_truncated(*z, C::ROUNDOFF);
+        assert!(is_right, "{z} is not {}: {storage:?}", reference.value());
+    }
+    Ok(found)
+}
+
+#[test]
+fn random_long_products() -> Result<()> {
+    let portable = Device::simulator_as(86);
+    (0..samples(6) as u64).try_for_each(|seed| {
+        let random = &mut Random::new(seed);
+        let batches = 1 + random.index(4) / 3;
+        let size = [
+            1 + random.index(9),
+            1 + random.index(9),
+            4096 * batches + random.index(300),
+        ];
+        let storage = Storage([4, 4, 1].map(|ops| Stored {
+            op: Op::ALL[random.index(ops)],
+            layout: LAYOUTS[random.index(2)],
+            is_aligned: random.index(3) > 0,
+            is_list: random.index(4) == 0,
+        }));
+        let (product, device) = (
+            Product::random(size, batches),
+            [device(), &portable][seed as usize % 2],
+        );
+        match seed % 3 {
+            0 => check::<f16>(&product, device, storage),
+            1 => check::<f32>(&product, device, storage),
+            _ => check::<f32>(&product.plain(), device, storage),
+        }
+        .map(drop)
+    })
+}
+
+/// There are several tiles, no rest, and enough parts for several threads to share an entry's sum.
+#[test]
+fn the_limit_changes_no_bit() -> Result<()> {
+    let product = Product::random([34, 9, 8192], 1);
+    let (whole, limited) = (
+        check::<f32>(&product, device(), Storage::ALIGNED)?,
+        Device::auto()?,
+    );
+    let mut operands = product.upload::<f16, f32>(&limited, Storage::ALIGNED)?;
+    limited.set_workspace_limit(20_000);
+    assert_same_bits(
+        &product.result(Path::DEFAULT, &mut operands)?,
+        &whole,
+        "in panels",
+    );
+    limited.set_workspace_limit(1000);
+    let refused = product.result(Path::DEFAULT, &mut operands);
+    assert!(
+        matches!(refused, Err(Error::WorkspaceLimit { .. })),
+        "{refused:?}"
+    );
+    Ok(())
+}
+
+#[test]
+fn an_alpha_of_zero_on_the_device_keeps_the_inputs_out() -> Result<()> {
+    let mut product = Product::random([2, 3, 4100], 1);
+    product.a = Values::filled(product.a.size, NAN);
+    let mut operands = product.upload::<f16, f32>(device(), Storage::ALIGNED)?;
+    let alpha = Buffer::from_slice(device(), &[Complex32::ZERO])?;
+    let found = product.result_of(&mut operands, |a, b, c| {
+        PlanarGemm::new(a, b).run(&alpha, Complex::ONE, c)
+    })?;
+    let old = indices(product.c.size).map(|index| operands.c.image.get(index));
+    assert_eq!(found, Vec::from_iter(old));
+    Ok(())
+}
+
+#[test]
+fn an_epilogue_runs_once_for_each_entry() -> Result<()> {
+    let (size @ [rows, cols, batches], device) = ([9, 3, 2], Device::auto()?);
+    let operands = Product::random([rows, cols, 8203], batches)
+        .upload::<bf16, f32>(&device, Storage::ALIGNED)?;
+    let (a, b) = (operands.a.input()?, operands.b.input()?);
+    device.set_workspace_limit(3500);
+    for layout in LAYOUTS {
+        let shape = Shape::new(rows, cols, layout).batched(batches, rows * cols);
+        let mut c = Buffer::from_slice(&device, &vec![[u32::MAX; 3]; rows * cols * batches])?;
+        let mut calls = Buffer::zeros(&device, 1)?;
+        PlanarGemm::new(a.view(), b.view())
+            .run_with(labelled::with(&mut calls), MatrixMut::new(&mut c, shape)?)?;
+        assert_eq!(calls.to_vec()?, [c.len() as u32]);
+        let found = c.to_vec()?;
+        for index @ [row, col, batch] in indices(size) {
+            assert_eq!(
+                found[shape.offset_of(row, col, batch)],
+                index.map(|at| at as u32)
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn short_sums_are_not_split() -> Result<()> {
+    for (size, batches) in [([2, 2, 4095], 1), ([2, 2, 4096], 2)] {
+        let mut operands =
+            Product::random(size, batches).upload::<f16, f32>(device(), Storage::ALIGNED)?;
+        assert!(!is_split(&mut operands, device())?, "{size:?}");
+    }
+    Ok(())
+}
