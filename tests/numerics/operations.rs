@@ -4,8 +4,8 @@ use oxiblas::dense::gemm::{MARK_SIZE, Path};
 use oxiblas::dense::herk::mirror;
 use oxiblas::vector::{self, Factor};
 use oxiblas::{
-    Buffer, Complex, Complex32, Device, Error, Gemm, Layout, Matrix, PlanarGemm, PlanarMatrix,
-    Result, Uplo, f16, gemm, gemv, gpu_epilogue, her, herk, planar,
+    Buffer, Complex, Complex32, Device, Error, Gemm, Herk, Layout, Matrix, PlanarGemm,
+    PlanarMatrix, Result, Uplo, f16, gemm, gemv, gpu_epilogue, her, herk, planar,
 };
 
 use crate::harness::{Blames, HUGE, INFINITY, NAN, ONE, ZERO, checking_device, ones};
@@ -139,6 +139,25 @@ fn planar_batches_that_disagree_are_refused_unscanned() -> Result<()> {
     for result in [
         planar::gemm(ONE, endless, a.view(), ZERO, c.view_mut()),
         planar::convert(&device, endless, c.view_mut()),
+    ] {
+        assert!(matches!(result, Err(Error::ShapeMismatch { .. })));
+    }
+    Ok(())
+}
+
+#[test]
+fn dense_batches_that_disagree_are_refused_unscanned() -> Result<()> {
+    let device = checking_device()?;
+    let (a, mut c) = (ones(&device, [2, 2], &[])?, ones(&device, [2, 2], &[])?);
+    let mut real = Matrix::<f32>::zeros(&device, 2, 2, Layout::ColMajor)?;
+    let (a, endless) = (a.view(), a.view().broadcast(1 << 50)?);
+    for result in [
+        gemm(ONE, endless, a, ZERO, c.view_mut()),
+        Gemm::new(endless, a).run_with(inverse::with(0f32), real.view_mut()),
+        gemv(ONE, endless, a.col(0)?, ZERO, c.view_mut().col(0)?),
+        her(Uplo::Lower, 1.0, endless.col(0)?, c.view_mut()),
+        herk(Uplo::Lower, 1.0, endless, 0.0, c.view_mut()),
+        Herk::new(Uplo::Lower, endless).run_with(inverse::with(0f32), real.view_mut()),
     ] {
         assert!(matches!(result, Err(Error::ShapeMismatch { .. })));
     }

@@ -97,7 +97,7 @@ struct Call<'a> {
     arguments: Vec<Argument<'a>>,
 }
 
-/// Prepares the check of a call, whose sizes need not agree yet. `arguments` runs only if that is on.
+/// Prepares the check of a call, whose sizes agree. `arguments` runs only if the check is on.
 #[inline]
 pub(crate) fn check<'a, A: IntoIterator<Item = Argument<'a>>>(
     stream: &'a Stream,

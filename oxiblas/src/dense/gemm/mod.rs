@@ -241,7 +241,9 @@ impl<'a, T: Real> Gemm<'a, T> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(self.operation, "alpha")?;
         beta.check(self.operation, "beta")?;
-        (self.checking(&c, Some([alpha, beta]))).around(|| self.launch_scaled(alpha, beta, c))
+        let operands = self.validated_operands(&c)?;
+        (self.checking(&c, Some([alpha, beta])))
+            .around(|| self.launch_scaled(operands, alpha, beta, c))
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -255,7 +257,8 @@ impl<'a, T: Real> Gemm<'a, T> {
         c: MatrixMut<'_, E::Output>,
     ) -> Result<()> {
         let (alpha, ending) = (Complex::from(T::one()).into(), Custom(epilogue));
-        (self.checking(&c, None)).around(|| self.launch(alpha, &ending, c))
+        let operands = self.validated_operands(&c)?;
+        (self.checking(&c, None)).around(|| self.launch(operands, alpha, &ending, c))
     }
 
     /// The stream that computes into `c`.

@@ -21,6 +21,7 @@ impl<'a, T: Real> Gemm<'a, T> {
     /// [`Self::launch`] for alpha and beta, which `gemv` takes too.
     pub(super) fn launch_scaled(
         &self,
+        [a, b]: [MatrixRef<'a, Complex<T>>; 2],
         alpha: Scalar<'_, Complex<T>>,
         beta: Scalar<'_, Complex<T>>,
         c: MatrixMut<'_, Complex<T>>,
@@ -31,9 +32,9 @@ impl<'a, T: Real> Gemm<'a, T> {
             && self.marks.is_none()
             && self.region == Region::Whole;
         if !by_gemv {
-            return self.launch(alpha, &Scaled { alpha, beta }, c);
+            return self.launch([a, b], alpha, &Scaled { alpha, beta }, c);
         }
-        let ([a, b], stream) = (self.validated_operands(&c)?, self.stream(&c));
+        let stream = self.stream(&c);
         let (matrix, x, y) = match c.cols() {
             1 => (a, b.col(0)?, c.col(0)?),
             _ => (b.transpose(), a.row(0)?, c.row(0)?),
@@ -42,14 +43,15 @@ impl<'a, T: Real> Gemm<'a, T> {
         self.record_native(stream)
     }
 
-    /// Validates, and starts the kernels of one path. If `alpha` is 0 they read no operand.
+    /// Starts the kernels of one path on validated operands. If `alpha` is 0 they read neither.
     pub(super) fn launch<O: Pod>(
         &self,
+        [a, b]: [MatrixRef<'a, Complex<T>>; 2],
         alpha: Scalar<'_, Complex<T>>,
         ending: &impl Ending,
         c: MatrixMut<'_, O>,
     ) -> Result<()> {
-        let ([a, b], stream) = (self.validated_operands(&c)?, self.stream(&c));
+        let stream = self.stream(&c);
         if c.is_empty() {
             return self.record_native(stream);
         }
@@ -126,7 +128,7 @@ impl<'a, T: Real> Gemm<'a, T> {
     }
 
     /// The operands with the batches of `c`, if all sizes and devices agree.
-    fn validated_operands<O: Pod>(
+    pub(crate) fn validated_operands<O: Pod>(
         &self,
         c: &MatrixMut<'_, O>,
     ) -> Result<[MatrixRef<'a, Complex<T>>; 2]> {

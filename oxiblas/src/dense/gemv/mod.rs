@@ -112,6 +112,7 @@ impl<'a, T: Real> Gemv<'a, T> {
         let (alpha, beta, y) = (alpha.into(), beta.into(), y.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
+        self.check_sizes(&y)?;
         let stream = self.stream.unwrap_or_else(|| y.device().as_stream());
         let arguments = || {
             let (a, x) = (Argument::input("a", self.a), Argument::input("x", self.x));
@@ -127,7 +128,6 @@ impl<'a, T: Real> Gemv<'a, T> {
         beta: Scalar<'_, Complex<T>>,
         mut y: VectorMut<'_, Complex<T>>,
     ) -> Result<()> {
-        self.check_sizes(&y)?;
         let (a, x) = (
             self.a.broadcast(y.batches())?,
             self.x.broadcast(y.batches())?,

@@ -85,6 +85,11 @@ impl<'a, T: Real> Her<'a, T> {
     ) -> Result<()> {
         let alpha = alpha.into();
         alpha.check(OPERATION, "alpha")?;
+        let rows = ("the rows of a", a.rows());
+        Error::check_equal(OPERATION, rows, ("the columns of a", a.cols()))?;
+        Error::check_equal(OPERATION, rows, ("the length of x", self.x.len()))?;
+        let batches = ("the batches of a", a.batches());
+        super::check_batches(OPERATION, [("the batches of x", self.x.batches())], batches)?;
         let stream = self.stream.unwrap_or_else(|| a.device().as_stream());
         let arguments = || {
             let x = Argument::input("x", self.x).times("alpha", alpha);
@@ -100,11 +105,6 @@ impl<'a, T: Real> Her<'a, T> {
         a: MatrixMut<'_, Complex<T>>,
     ) -> Result<()> {
         let Self { uplo, x, .. } = self;
-        let rows = ("the rows of a", a.rows());
-        Error::check_equal(OPERATION, rows, ("the columns of a", a.cols()))?;
-        Error::check_equal(OPERATION, rows, ("the length of x", x.len()))?;
-        let batches = ("the batches of a", a.batches());
-        super::check_batches(OPERATION, [("the batches of x", x.batches())], batches)?;
         if a.is_empty() {
             return Ok(());
         }

@@ -114,6 +114,7 @@ impl<'a, T: Real> Herk<'a, T> {
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
         check_square(OPERATION, c.shape())?;
+        self.product.validated_operands(&c)?;
         let (product, stream) = (self.product, self.product.stream(&c));
         let arguments = || {
             let c = Argument::output("c", &c).hermitian(self.uplo);
@@ -150,6 +151,7 @@ impl<'a, T: Real> Herk<'a, T> {
         c: MatrixMut<'_, E::Output>,
     ) -> Result<()> {
         check_square(OPERATION, c.shape())?;
+        self.product.validated_operands(&c)?;
         let (product, stream) = (self.product, self.product.stream(&c));
         let arguments = || {
             let c = Argument::output("c", &c).triangle(self.uplo);
