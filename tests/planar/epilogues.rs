@@ -1,7 +1,7 @@
 //! Users' epilogues on the planar product.
 
 use oxiblas::{
-    Buffer, Complex, Complex32, Error, Layout, MatrixMut, Op, Result, Shape, bf16, f16,
+    Buffer, Complex, Complex32, Error, Layout, MatrixMut, Op, PlanarRef, Result, Shape, bf16, f16,
     gpu_epilogue,
 };
 use oxiblas_suite::operand::indices;
@@ -39,14 +39,38 @@ fn it_gets_the_raw_product_and_the_old_planes() -> Result<()> {
 
 /// Writes each entry's position, and counts its calls.
 #[gpu_epilogue(planar = [bf16])]
-pub fn labelled(entry: Entry<Complex32, [u32; 3]>, calls: &mut [u32]) -> [u32; 3] {
+fn labelled(entry: Entry<Complex32, [u32; 3]>, calls: &mut [u32]) -> [u32; 3] {
     atomic::add_relaxed(&mut calls[0], 1);
     [entry.row as u32, entry.col as u32, entry.batch as u32]
 }
 
+/// Requires one call for each entry of A·B, with its position.
+pub fn check_labels(
+    path: Path,
+    a: PlanarRef<'_, bf16>,
+    b: PlanarRef<'_, bf16>,
+    layout: Layout,
+) -> Result<()> {
+    let (size @ [rows, cols, batches], device) = ([a.rows(), b.cols(), a.batches()], a.device());
+    let shape = Shape::new(rows, cols, layout).batched(batches, rows * cols);
+    let mut c = Buffer::from_slice(device, &vec![[u32::MAX; 3]; rows * cols * batches])?;
+    let mut calls = Buffer::zeros(device, 1)?;
+    path.gemm(a, b)
+        .run_with(labelled::with(&mut calls), MatrixMut::new(&mut c, shape)?)?;
+    assert_eq!(calls.to_vec()?, [c.len() as u32], "{path:?}");
+    let found = c.to_vec()?;
+    for index @ [row, col, batch] in indices(size) {
+        assert_eq!(
+            found[shape.offset_of(row, col, batch)],
+            index.map(|at| at as u32),
+            "{path:?}"
+        );
+    }
+    Ok(())
+}
+
 #[test]
 fn it_runs_once_for_each_entry_of_a_plain_output_even_in_panels() -> Result<()> {
-    let size @ [rows, cols, batches] = [41, 35, 2];
     let device = oxiblas::Device::auto()?;
     device.set_workspace_limit(2000);
     for (terms, layout) in [
@@ -54,24 +78,11 @@ fn it_runs_once_for_each_entry_of_a_plain_output_even_in_panels() -> Result<()> 
         (5, Layout::RowMajor),
         (5, Layout::ColMajor),
     ] {
-        let operands = Product::random([rows, cols, terms], batches)
-            .upload::<bf16, f32>(&device, Storage::ODD)?;
+        let operands =
+            Product::random([41, 35, terms], 2).upload::<bf16, f32>(&device, Storage::ODD)?;
         let (a, b) = (operands.a.input()?, operands.b.input()?);
-        let shape = Shape::new(rows, cols, layout).batched(batches, rows * cols);
         for path in Path::all() {
-            let mut c = Buffer::from_slice(&device, &vec![[u32::MAX; 3]; rows * cols * batches])?;
-            let mut calls = Buffer::zeros(&device, 1)?;
-            path.gemm(a.view(), b.view())
-                .run_with(labelled::with(&mut calls), MatrixMut::new(&mut c, shape)?)?;
-            assert_eq!(calls.to_vec()?, [c.len() as u32], "{path:?}");
-            let found = c.to_vec()?;
-            for index @ [row, col, batch] in indices(size) {
-                assert_eq!(
-                    found[shape.offset_of(row, col, batch)],
-                    index.map(|at| at as u32),
-                    "{path:?}"
-                );
-            }
+            check_labels(path, a.view(), b.view(), layout)?;
         }
     }
     Ok(())

@@ -1,11 +1,11 @@
 //! Seeded random choices of every size and option.
 
-use oxiblas::{Complex, Op, Result, bf16, f16};
+use oxiblas::{Complex, Result, bf16, f16};
 use oxiblas_suite::random::{Random, samples};
 use oxiblas_suite::values::{NAN, Values};
 
 use crate::harness::Product;
-use crate::storage::{LAYOUTS, Storage, Stored};
+use crate::storage::Storage;
 
 /// About log-uniform below 2 to the power of `bits`.
 fn count(random: &mut Random, bits: usize) -> usize {
@@ -38,13 +38,7 @@ fn case(seed: u64) -> (Product, Storage) {
         alpha,
         beta,
     };
-    let storage = [4, 4, 1].map(|ops| Stored {
-        op: Op::ALL[random.index(ops)],
-        layout: LAYOUTS[random.index(2)],
-        is_aligned: random.index(3) > 0,
-        is_list: random.index(4) == 0,
-    });
-    (product, Storage(storage))
+    (product, Storage::random(random))
 }
 
 #[test]

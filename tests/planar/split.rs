@@ -2,17 +2,16 @@
 
 use oxiblas::planar::Output;
 use oxiblas::{
-    AsStream, Buffer, Complex, Complex32, Device, Error, MatrixMut, Op, PlanarGemm, PlanarMut,
-    Result, Shape, bf16, f16,
+    AsStream, Buffer, Complex, Complex32, Device, Error, PlanarGemm, PlanarMut, Result, bf16, f16,
 };
 use oxiblas_suite::operand::indices;
 use oxiblas_suite::operand::planar::Plane;
 use oxiblas_suite::random::{Random, samples};
 use oxiblas_suite::values::{NAN, Values};
 
-use crate::epilogues::labelled;
+use crate::epilogues::check_labels;
 use crate::harness::{Path, Product, Uploaded, assert_same_bits, device};
-use crate::storage::{LAYOUTS, Storage, Stored};
+use crate::storage::{LAYOUTS, Storage};
 
 /// Whether the default call ends in the kernel that adds parts.
 fn is_split<C: Plane>(operands: &mut Uploaded<f16, C>, device: &Device) -> Result<bool>
@@ -59,12 +58,7 @@ fn random_long_products() -> Result<()> {
             1 + random.index(9),
             4096 * batches + random.index(300),
         ];
-        let storage = Storage([4, 4, 1].map(|ops| Stored {
-            op: Op::ALL[random.index(ops)],
-            layout: LAYOUTS[random.index(2)],
-            is_aligned: random.index(3) > 0,
-            is_list: random.index(4) == 0,
-        }));
+        let storage = Storage::random(random);
         let (product, device) = (
             Product::random(size, batches),
             [device(), &portable][seed as usize % 2],
@@ -118,27 +112,13 @@ fn an_alpha_of_zero_on_the_device_keeps_the_inputs_out() -> Result<()> {
 
 #[test]
 fn an_epilogue_runs_once_for_each_entry() -> Result<()> {
-    let (size @ [rows, cols, batches], device) = ([9, 3, 2], Device::auto()?);
-    let operands = Product::random([rows, cols, 8203], batches)
-        .upload::<bf16, f32>(&device, Storage::ALIGNED)?;
+    let device = Device::auto()?;
+    let operands =
+        Product::random([9, 3, 8203], 2).upload::<bf16, f32>(&device, Storage::ALIGNED)?;
     let (a, b) = (operands.a.input()?, operands.b.input()?);
     device.set_workspace_limit(3500);
-    for layout in LAYOUTS {
-        let shape = Shape::new(rows, cols, layout).batched(batches, rows * cols);
-        let mut c = Buffer::from_slice(&device, &vec![[u32::MAX; 3]; rows * cols * batches])?;
-        let mut calls = Buffer::zeros(&device, 1)?;
-        PlanarGemm::new(a.view(), b.view())
-            .run_with(labelled::with(&mut calls), MatrixMut::new(&mut c, shape)?)?;
-        assert_eq!(calls.to_vec()?, [c.len() as u32]);
-        let found = c.to_vec()?;
-        for index @ [row, col, batch] in indices(size) {
-            assert_eq!(
-                found[shape.offset_of(row, col, batch)],
-                index.map(|at| at as u32)
-            );
-        }
-    }
-    Ok(())
+    (LAYOUTS.into_iter())
+        .try_for_each(|layout| check_labels(Path::DEFAULT, a.view(), b.view(), layout))
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use oxiblas::{Layout, Op};
 use oxiblas_suite::operand::{Batching, Index, Placement};
+use oxiblas_suite::random::Random;
 
 pub const LAYOUTS: [Layout; 2] = [Layout::ColMajor, Layout::RowMajor];
 
@@ -56,6 +57,16 @@ impl Storage {
             is_list: false,
         };
         Self([stored; 3])
+    }
+
+    /// Any of them, but that C has no operation.
+    pub fn random(random: &mut Random) -> Self {
+        Self([4, 4, 1].map(|ops| Stored {
+            op: Op::ALL[random.index(ops)],
+            layout: LAYOUTS[random.index(2)],
+            is_aligned: random.index(3) > 0,
+            is_list: random.index(4) == 0,
+        }))
     }
 
     pub fn with_ops(mut self, a: Op, b: Op) -> Self {

@@ -7,6 +7,7 @@ use syn::Result;
 
 use super::Checker;
 use super::infer::Unknown;
+use super::iterator::is_inclusive;
 use crate::diagnostic::bail;
 use crate::span::bare;
 use crate::tree::{Expr, For, Kind, LocalId, Pattern, Target, Unroll};
@@ -219,7 +220,7 @@ impl<'a> Checker<'_, 'a> {
             counter,
             start: start?,
             end: end?,
-            inclusive: matches!(range.limits, syn::RangeLimits::Closed(_)),
+            inclusive: is_inclusive(range),
             item: self.variable(counter, span),
             optional: false,
         })

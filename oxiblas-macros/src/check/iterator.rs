@@ -11,7 +11,7 @@ use crate::program::{Def, DefKind};
 use crate::tree::{Expr, Kind};
 use crate::types::Ty;
 
-fn is_inclusive(range: &syn::ExprRange) -> bool {
+pub(super) fn is_inclusive(range: &syn::ExprRange) -> bool {
     matches!(range.limits, syn::RangeLimits::Closed(_))
 }
 

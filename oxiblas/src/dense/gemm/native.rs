@@ -4,18 +4,13 @@ use bytemuck::Pod;
 
 use super::ending::{Ending, Scaled};
 use super::fit::Fit;
-use super::split_product::{Addends, TOTAL_THREADS};
+use super::split_product::Addends;
 use super::{Class, Plan};
 use crate::dense::region::Region;
 use crate::launch::Launch;
 use crate::{
     Complex, Grid, Layout, MatrixMut, MatrixRef, Op, Real, Result, Scalar, Shape, Slice, Stream,
 };
-
-/// Each way of the last pass adds about this many parts, which it reads at once.
-const PARTS_OF_A_WAY: usize = 8;
-/// With more ways, a warp's reads would not fill their sectors.
-const MOST_WAYS: usize = 32;
 
 /// A product whose operands have the shapes and the batches that its output needs.
 #[derive(Clone, Copy)]
@@ -110,7 +105,8 @@ impl<T: Real> Native<'_, T> {
         let area = c.rows() * c.cols();
         let shape = Shape::new(c.rows(), c.cols(), c.layout()).batched(c.batches(), area);
         let (entries, parts) = (area * c.batches(), terms.div_ceil(part));
-        let ways = (parts / PARTS_OF_A_WAY).clamp(1, MOST_WAYS).ilog2();
+        let all = Addends::new(parts, c.layout());
+        let ways = all.log_ways;
 
         // Short of memory, the parts are computed one for each way at a time, and are added to those
         // before. These are the additions that the last pass would make.
@@ -135,16 +131,12 @@ impl<T: Real> Native<'_, T> {
         launch.arg(&workspace.as_slice());
         launch.arg(&Addends {
             parts: held as u32,
-            log_ways: ways,
-            by_rows: c.layout() == Layout::RowMajor,
+            ..all
         });
         launch.arg(&c);
         launch.arg(&self.region);
         ending.arguments(&mut launch);
-        submit(
-            &mut launch,
-            Grid::blocks(entries.div_ceil(TOTAL_THREADS >> ways)),
-        )
+        submit(&mut launch, all.grid(entries))
     }
 }
 

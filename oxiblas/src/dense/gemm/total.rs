@@ -1,6 +1,28 @@
 use super::finish;
 use crate::dense::region;
 use crate::dsl::strip;
+use crate::{Grid, Layout};
+
+/// Each way of the last pass adds about this many parts, which it reads at once.
+const PARTS_OF_A_WAY: usize = 8;
+/// With more ways, a warp's reads would not fill their sectors.
+const MOST_WAYS: usize = 32;
+
+impl split_product::Addends {
+    /// For so many partial products in this layout.
+    pub(crate) fn new(parts: usize, layout: Layout) -> Self {
+        Self {
+            parts: parts as u32,
+            log_ways: (parts / PARTS_OF_A_WAY).clamp(1, MOST_WAYS).ilog2(),
+            by_rows: layout == Layout::RowMajor,
+        }
+    }
+
+    /// A thread for each way of each of the `entries`.
+    pub(crate) fn grid(self, entries: usize) -> Grid {
+        Grid::blocks(entries.div_ceil(split_product::TOTAL_THREADS >> self.log_ways))
+    }
+}
 
 /// The last pass of a product whose terms were split: it adds the parts, round any epilogue.
 #[crate::gpu_module(uses(finish, region, strip))]

@@ -44,10 +44,9 @@ impl Engine {
         }
         // The columns of 128 rows that the busiest multiprocessor computes.
         let load = |engine: Self| {
-            let [rows, cols, batches] = output.map(|size| size as u128);
+            let [rows, cols, batches] = output;
             let (cluster, width) = (engine.cluster() as u128, engine.cols() as u128);
-            let tiles =
-                rows.div_ceil(hopper::TILE_ROWS as u128 * cluster) * cols.div_ceil(width) * batches;
+            let tiles = engine.tiles(rows, cols) as u128 / cluster * batches as u128;
             tiles.div_ceil(u128::from(card.multiprocessors) / cluster) * width
         };
         let cheapest = COSTS

@@ -5,11 +5,11 @@ use bytemuck::Pod;
 use super::arguments::Destination;
 use super::planar_product::Partials;
 use super::{Engine, Half, Output, kernel};
-use crate::dense::gemm::split_product::{Addends, TOTAL_THREADS};
+use crate::dense::gemm::split_product::Addends;
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
 use crate::{
-    Card, Complex32, Grid, Layout, MatrixMut, PlanarRef, Result, Scalar, Shape, Stream, Workspace,
+    Card, Complex32, Layout, MatrixMut, PlanarRef, Result, Scalar, Shape, Stream, Workspace,
 };
 
 /// A part has at least this many terms, so that its main loop outlasts filling the pipeline.
@@ -18,8 +18,6 @@ const LEAST_TERMS: usize = 512;
 /// three launches, and this many parts to beat running the whole batch side by side.
 const TERMS_FOR_EACH: usize = 4096;
 const PARTS_FOR_EACH: usize = 4;
-/// The partial products that one thread adds, about.
-const PARTS_IN_WAY: usize = 8;
 
 /// The terms in `parts` runs of `len`, which are multiplied as a batch, and a short rest.
 #[derive(Clone, Copy, Debug)]
@@ -88,25 +86,17 @@ impl Split {
             }
         }
 
-        let log_ways = (addends / PARTS_IN_WAY).clamp(1, TOTAL_THREADS).ilog2();
+        let addends = Addends::new(addends, shape.layout);
         let mut launch = Launch::new(total, stream);
         launch.arg(&Partials {
             sums: sums.as_slice(),
-            addends: Addends {
-                parts: addends as u32,
-                log_ways,
-                by_rows: true,
-            },
+            addends,
             rows,
             cols,
         });
         launch.arg(&destination);
         launch.arg(epilogue_arguments);
         // SAFETY: the sums are as described, and the grid has a thread for each way of each entry.
-        unsafe {
-            launch.submit(Grid::blocks(
-                (rows * cols).div_ceil(TOTAL_THREADS >> log_ways),
-            ))
-        }
+        unsafe { launch.submit(addends.grid(rows * cols)) }
     }
 }
