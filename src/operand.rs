@@ -4,6 +4,7 @@ pub mod planar;
 
 use std::fmt::Debug;
 
+use oxiblas::bytemuck::Pod;
 use oxiblas::{
     AsStream, Buffer, Complex, Device, Layout, MatrixList, MatrixListMut, MatrixMut, MatrixRef, Op,
     Real, Result, Shape, Stream,
@@ -135,12 +136,9 @@ impl<T: Real> Image<T> {
         }
     }
 
-    /// The elements of each buffer, where they do not repeat.
-    fn pieces(&self) -> Vec<&[Complex<T>]> {
-        let (count, len) = self.buffers();
-        (0..count)
-            .map(|i| &self.elements[i * len..][..len])
-            .collect()
+    /// The elements of the whole memory.
+    pub fn memory_len(&self) -> usize {
+        self.len
     }
 
     /// The number of buffers, and the elements of each.
@@ -151,12 +149,24 @@ impl<T: Real> Image<T> {
         }
     }
 
-    /// Fills `buffer` with the elements from position `start` on.
-    fn upload(&self, start: usize, buffer: &mut Buffer<Complex<T>>, stream: &Stream) -> Result<()> {
-        let (period, len) = (self.elements.len(), buffer.len());
+    /// A buffer of zeros for each of the operand's.
+    fn allocate<E: Pod>(&self, device: &Device) -> Result<Vec<Buffer<E>>> {
+        let (count, len) = self.buffers();
+        (0..count).map(|_| Buffer::zeros(device, len)).collect()
+    }
+}
+
+/// Fills `buffers`, end to end, with `elements` again and again.
+fn upload_repeated<E: Pod>(
+    elements: &[E],
+    buffers: &mut [Buffer<E>],
+    stream: &Stream,
+) -> Result<()> {
+    for (index, buffer) in buffers.iter_mut().enumerate() {
+        let (period, len) = (elements.len(), buffer.len());
         let mut done = 0;
         while done < len.min(period) {
-            let rest = &self.elements[(start + done) % period..];
+            let rest = &elements[(index * len + done) % period..];
             let count = rest.len().min(len.min(period) - done);
             stream.upload(&rest[..count], buffer.slice_mut(done..done + count)?)?;
             done += count;
@@ -168,8 +178,8 @@ impl<T: Real> Image<T> {
             stream.copy(from.as_ref().slice(..count)?, to.slice(..count)?)?;
             done += count;
         }
-        Ok(())
     }
+    Ok(())
 }
 
 /// An [`Image`] and its copy on a device.
@@ -183,10 +193,8 @@ pub struct Operand<T: Real> {
 impl<T: Real> Operand<T> {
     /// Uploads `image`.
     pub fn new(device: &Device, image: Image<T>) -> Result<Self> {
-        let (count, len) = image.buffers();
-        let buffers = (0..count).map(|_| Buffer::zeros(device, len));
         let mut operand = Self {
-            buffers: buffers.collect::<Result<_>>()?,
+            buffers: image.allocate(device)?,
             device: device.clone(),
             image,
         };
@@ -196,8 +204,11 @@ impl<T: Real> Operand<T> {
 
     /// Uploads the image again, over whatever has been written since.
     pub fn restore(&mut self) -> Result<()> {
-        let (stream, mut buffers) = (self.device.as_stream(), self.buffers.iter_mut().enumerate());
-        buffers.try_for_each(|(i, buffer)| self.image.upload(i * buffer.len(), buffer, stream))
+        upload_repeated(
+            &self.image.elements,
+            &mut self.buffers,
+            self.device.as_stream(),
+        )
     }
 
     /// What the device holds now.

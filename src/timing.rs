@@ -4,6 +4,8 @@ use anyhow::Result;
 use oxiblas::{AsStream, Device};
 
 const BURSTS: usize = 7;
+/// Calls that take longer than this together get three bursts.
+const SLOW_US: f64 = 50_000.0;
 /// A burst repeats a call for about this long, within `MOST_CALLS`.
 const BURST_US: f64 = 4000.0;
 const MOST_CALLS: usize = 200;
@@ -28,16 +30,18 @@ pub fn time_in_turn(device: &Device, calls: &mut [Call<'_>]) -> Result<Vec<f64>>
         let elapsed = stream.record()?.elapsed_since(&start)?;
         Ok(elapsed.as_secs_f64() * 1e6 / repeats as f64)
     };
-    let mut repeats = Vec::new();
+    let mut once = Vec::new();
     for call in calls.iter_mut() {
         // The first call may load a kernel.
         burst(call, 1)?;
-        repeats.push(((BURST_US / burst(call, 1)?) as usize).clamp(1, MOST_CALLS));
+        once.push(burst(call, 1)?);
     }
     let mut times = vec![Vec::new(); calls.len()];
-    for _ in 0..BURSTS {
+    let is_slow = once.iter().sum::<f64>() > SLOW_US;
+    for _ in 0..if is_slow { 3 } else { BURSTS } {
         for (index, call) in calls.iter_mut().enumerate() {
-            times[index].push(burst(call, repeats[index])?);
+            let repeats = ((BURST_US / once[index]) as usize).clamp(1, MOST_CALLS);
+            times[index].push(burst(call, repeats)?);
         }
     }
     stream.synchronize()?;

@@ -63,7 +63,7 @@ struct Batch<T: Part> {
 impl<T: Part> Batch<T> {
     /// Laid out as `image` is.
     fn like(device: &Device, image: &Image<f32>, before: usize, is_planar: bool) -> Result<Self> {
-        let len = image.elements.len();
+        let len = image.memory_len();
         let stored = match is_planar {
             true => Stored::Planar([Buffer::zeros(device, len)?, Buffer::zeros(device, len)?]),
             false => Stored::Interleaved(Buffer::zeros(device, len)?),

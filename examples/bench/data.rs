@@ -12,10 +12,13 @@ use crate::case::Options;
 
 /// A prime, so that no usual stride meets the same element again.
 const PERIOD: usize = 262_139;
+/// A prime above 8192².
+const LONG_PERIOD: usize = 67_108_879;
 /// The multiplications that a sample's references may take.
 const SAMPLE_WORK: usize = 1 << 22;
 
-/// A random operand of size `[rows, cols, batches]`, padding included.
+/// A random operand of size `[rows, cols, batches]`, padding included, for code that looks at its
+/// data. Its elements repeat after [`LONG_PERIOD`].
 pub fn operand<T: Real>(
     device: &Device,
     options: &Options,
@@ -23,10 +26,8 @@ pub fn operand<T: Real>(
     op: Op,
     seed: u64,
 ) -> Result<Operand<T>> {
-    Ok(Operand::new(
-        device,
-        image(device, options, size, op, seed)?,
-    )?)
+    let image = periodic(device, options, size, op, seed, LONG_PERIOD)?;
+    Ok(Operand::new(device, image)?)
 }
 
 /// Such an operand whose elements repeat after [`PERIOD`], so that gigabytes take no time to make.
@@ -37,8 +38,7 @@ pub fn repeating<T: Real>(
     op: Op,
     seed: u64,
 ) -> Result<Operand<T>> {
-    let mut image = Image::repeating(size, placement::<T>(device, options, size, op)?, PERIOD);
-    fill(&mut image.elements, options, seed, narrow);
+    let image = image(device, options, size, op, seed)?;
     Ok(Operand::new(device, image)?)
 }
 
@@ -50,19 +50,18 @@ pub fn image<T: Real>(
     op: Op,
     seed: u64,
 ) -> Result<Image<T>> {
-    let placement = placement::<T>(device, options, size, op)?;
-    let mut image = Image::new(size, placement, Complex::from(T::zero()));
-    fill(&mut image.elements, options, seed, narrow);
-    Ok(image)
+    periodic(device, options, size, op, seed, PERIOD)
 }
 
-/// How such an operand is stored, if it fits on the card.
-fn placement<T: Real>(
+/// Fails if the operand does not fit on the card.
+fn periodic<T: Real>(
     device: &Device,
     options: &Options,
     size: Index,
     op: Op,
-) -> Result<Placement> {
+    seed: u64,
+    period: usize,
+) -> Result<Image<T>> {
     let placement = Placement {
         op,
         ..options.placement
@@ -77,7 +76,9 @@ fn placement<T: Real>(
         "an operand of {:.0} GB does not fit on the card",
         bytes / 1e9
     );
-    Ok(placement)
+    let mut image = Image::repeating(size, placement, period);
+    fill(&mut image.elements, options, seed, narrow);
+    Ok(image)
 }
 
 /// Sets each element to the `nearest` of a random number.

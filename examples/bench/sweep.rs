@@ -2,6 +2,9 @@
 
 use oxiblas_suite::random::Random;
 
+/// Of a sparse matrix, whose structure the host builds.
+const MOST_BLOCKS: usize = 1 << 24;
+
 struct Sweep {
     random: Random,
     /// Of any one operand.
@@ -56,10 +59,8 @@ impl Sweep {
             ),
             _ => {
                 let (block, blocks, cols) = (self.size(64), self.size(64), self.size(256));
-                let rows = block
-                    * self
-                        .size(self.most_entries / block / cols.max(block * blocks))
-                        .max(blocks);
+                let block_rows = self.most_entries / block / cols.max(block * blocks);
+                let rows = block * self.size(block_rows.min(MOST_BLOCKS / blocks)).max(blocks);
                 let [precision, format, layout] = [
                     &["s", "d", "c", "z"][..],
                     &["bsrmm", "bellmm"],

@@ -6,7 +6,7 @@ use oxiblas::{
     Op, PlanarMut, PlanarRef, Result, bf16, f16,
 };
 
-use super::{Batching, Image, Index, Stored};
+use super::{Batching, Image, Index, Stored, upload_repeated};
 
 /// The type of a plane, with its conversions on the host.
 pub trait Plane: Part + Send + Sync {
@@ -50,17 +50,11 @@ impl<P: Plane> PlanarOperand<P> {
         for z in &mut image.elements {
             *z = Complex::new(P::nearest(z.re).widen(), P::nearest(z.im).widen());
         }
-        let zeros = || {
-            let pieces = image.pieces().into_iter();
-            pieces
-                .map(|piece| Buffer::zeros(device, piece.len()))
-                .collect::<Result<_>>()
-        };
-        let (planes, device) = ([zeros()?, zeros()?], device.clone());
+        let planes = [image.allocate(device)?, image.allocate(device)?];
         let mut operand = Self {
             image,
             planes,
-            device,
+            device: device.clone(),
         };
         operand.restore()?;
         Ok(operand)
@@ -69,13 +63,9 @@ impl<P: Plane> PlanarOperand<P> {
     /// Uploads the image again, over whatever has been written since.
     pub fn restore(&mut self) -> Result<()> {
         for (plane, buffers) in self.planes.iter_mut().enumerate() {
-            for (piece, buffer) in self.image.pieces().into_iter().zip(buffers) {
-                let parts: Vec<P> = piece
-                    .iter()
-                    .map(|z| P::nearest([z.re, z.im][plane]))
-                    .collect();
-                self.device.as_stream().upload(&parts, buffer)?;
-            }
+            let part = |z: &Complex<f32>| P::nearest([z.re, z.im][plane]);
+            let parts = Vec::from_iter(self.image.elements.iter().map(part));
+            upload_repeated(&parts, buffers, self.device.as_stream())?;
         }
         Ok(())
     }
