@@ -2,6 +2,7 @@
 
 use oxiblas::{Complex, Complex64, Real, Uplo};
 use qd::Quad;
+use rayon::prelude::*;
 
 use crate::widen;
 
@@ -36,17 +37,42 @@ fn part_products(x: Complex64, y: Complex64) -> Complex64 {
 impl Reference {
     /// The entry whose row of A and column of B are paired in `products`, and which held `old`.
     ///
-    /// As in BLAS, what a zero factor multiplies is not read.
+    /// As in BLAS, what a zero factor multiplies does not count.
     pub fn new(
         alpha: Complex64,
         products: impl ExactSizeIterator<Item = (Complex64, Complex64)>,
         beta: Complex64,
         old: Complex64,
     ) -> Self {
-        let mut sum = Self::zero(products.len());
+        Self::scaled(alpha, Self::dot(products), beta, old)
+    }
+
+    /// The same for the `terms` pairs that `pair` gives, which are added on all cores.
+    pub fn in_parallel(
+        alpha: Complex64,
+        terms: usize,
+        pair: impl Fn(usize) -> (Complex64, Complex64) + Sync,
+        beta: Complex64,
+        old: Complex64,
+    ) -> Self {
+        const RUN: usize = 1 << 16;
+        let run = |first: usize| Self::dot((first..terms.min(first + RUN)).map(&pair));
+        let runs: Vec<_> = (0..terms).into_par_iter().step_by(RUN).map(run).collect();
+        let mut dot = Self::zero(terms);
+        runs.iter()
+            .for_each(|run| dot.add_product(Complex::ONE, run));
+        Self::scaled(alpha, dot, beta, old)
+    }
+
+    fn dot(products: impl ExactSizeIterator<Item = (Complex64, Complex64)>) -> Self {
+        let mut dot = Self::zero(products.len());
+        products.for_each(|(a, b)| dot.add_product(a, &Self::exactly(b)));
+        dot
+    }
+
+    fn scaled(alpha: Complex64, dot: Self, beta: Complex64, old: Complex64) -> Self {
+        let mut sum = Self::zero(dot.terms);
         if alpha != Complex::ZERO {
-            let mut dot = Self::zero(0);
-            products.for_each(|(a, b)| dot.add_product(a, &Self::exactly(b)));
             sum.add_product(alpha, &dot);
         }
         if beta != Complex::ZERO {

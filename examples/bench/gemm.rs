@@ -55,8 +55,8 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let mut c = operand(device, &options, [m, n, batches], Op::N, 3)?;
     let sample = Sample::new([m, n, batches], k, |[i, j, batch]| {
         let entry = |operand: &Operand<T>, row, col| widen(operand.image.get([row, col, batch]));
-        let products = (0..k).map(|l| (entry(&a, i, l), entry(&b, l, j)));
-        Reference::new(options.alpha, products, options.beta, entry(&c, i, j))
+        let pair = |l| (entry(&a, i, l), entry(&b, l, j));
+        Reference::in_parallel(options.alpha, k, pair, options.beta, entry(&c, i, j))
     });
 
     let (a_in, b_in): (Input<'_, T>, Input<'_, T>) = (a.input()?, b.input()?);

@@ -31,8 +31,8 @@ pub fn run<T: Real>(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let mut y = data::repeating::<T>(device, &options, [rows, 1, batches], Op::T, 3)?;
     let sample = Sample::new([rows, 1, batches], terms, |[i, _, batch]| {
         let entry = |operand: &Operand<T>, row, col| widen(operand.image.get([row, col, batch]));
-        let products = (0..terms).map(|j| (entry(&a, i, j), entry(&x, j, 0)));
-        Reference::new(options.alpha, products, options.beta, entry(&y, i, 0))
+        let pair = |j| (entry(&a, i, j), entry(&x, j, 0));
+        Reference::in_parallel(options.alpha, terms, pair, options.beta, entry(&y, i, 0))
     });
 
     let vendor = bench.cublas.as_ref();

@@ -40,8 +40,8 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let mut c = data::repeating::<T>(device, &options, [n, n, batches], Op::N, 2)?;
     let of_product = |[i, j, batch]: Index, old| {
         let entry = |row, col| widen(a.image.get([row, col, batch]));
-        let terms = (0..k).map(|l| (entry(i, l), entry(j, l).conj()));
-        Reference::new(options.alpha, terms, options.beta, old)
+        let pair = |l| (entry(i, l), entry(j, l).conj());
+        Reference::in_parallel(options.alpha, k, pair, options.beta, old)
     };
     let whole = Sample::new([n, n, batches], k, |index| {
         of_product(index, widen(c.image.get(index)))

@@ -47,6 +47,9 @@ struct Arguments {
     /// Print one JSON object for each case.
     #[arg(long)]
     json: bool,
+    /// Check each case and time one call of it, without the vendors: for sanitizers.
+    #[arg(long)]
+    once: bool,
     /// Run the cases of a file with the columns group, case and target_ratio.
     #[arg(long = "cases", value_name = "FILE.csv")]
     file: Option<PathBuf>,
@@ -90,9 +93,11 @@ struct Job {
 /// What every case is run with.
 struct Bench {
     device: Device,
-    /// `None` on the simulator, or where the library is not installed.
+    /// Whether cases are only checked, and a single call timed.
+    once: bool,
+    /// `None` with `once`, on the simulator, or where the library is not installed.
     cublas: Option<Cublas>,
-    /// `None` on the simulator.
+    /// `None` with `once` or on the simulator.
     limits: Option<Limits>,
 }
 
@@ -101,8 +106,18 @@ impl Bench {
         Ok(Self {
             cublas: Cublas::open(&device)?,
             limits: Limits::measure(&device)?,
+            once: false,
             device,
         })
+    }
+
+    fn once(device: Device) -> Self {
+        Self {
+            device,
+            once: true,
+            cublas: None,
+            limits: None,
+        }
     }
 
     /// The least time for moving `bytes` and for `fmas` real multiply-adds of `T` on `unit`.
@@ -167,7 +182,10 @@ fn main() -> Result<ExitCode> {
         target_ratio: None,
     }));
 
-    let bench = Bench::new(Device::auto()?)?;
+    let bench = match arguments.once {
+        true => Bench::once(Device::auto()?),
+        false => Bench::new(Device::auto()?)?,
+    };
     let report = Report::start(&bench.device.card().name, arguments.json);
     let mut status = ExitCode::SUCCESS;
     for (index, job) in jobs.iter().enumerate().skip(arguments.skip) {
@@ -256,7 +274,7 @@ mod tests {
 
     #[test]
     fn the_cases_of_a_sweep_run_and_pass_their_check() -> Result<()> {
-        let bench = Bench::new(Device::auto()?)?;
+        let bench = Bench::once(Device::auto()?);
         for case in sweep::cases(30, 100)
             .iter()
             .filter(|case| !case.contains(":random"))

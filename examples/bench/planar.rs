@@ -38,8 +38,8 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let mut c = PlanarOperand::<f32>::new(device, image(m, n, Op::N, 3)?)?;
     let check = |c: &PlanarOperand<f32>, [alpha, beta]: [Complex64; 2]| {
         let sample = Sample::new([m, n, batches], k, |[i, j, batch]| {
-            let products = (0..k).map(|l| (a.get([i, l, batch]), b.get([l, j, batch])));
-            Reference::new(alpha, products, beta, c.get([i, j, batch]))
+            let pair = |l| (a.get([i, l, batch]), b.get([l, j, batch]));
+            Reference::in_parallel(alpha, k, pair, beta, c.get([i, j, batch]))
         });
         sample.check_entries(
             |index| c.download_entry(index),

@@ -1,7 +1,7 @@
 //! Timing our call beside those that it is held against.
 
 use anyhow::Result;
-use oxiblas_suite::timing::{Call, time_in_turn};
+use oxiblas_suite::timing::{Call, burst, time_in_turn};
 
 use crate::Bench;
 use crate::report::Measurement;
@@ -41,6 +41,12 @@ impl Bench {
         let labels = Vec::from_iter(rivals.iter().map(|rival| (rival.name, rival.scale)));
         let mut calls: Vec<Call<'_>> = vec![Box::new(ours)];
         calls.extend(rivals.into_iter().map(|rival| rival.call as Call<'_>));
+        if self.once {
+            return Ok(Measurement::new(
+                case,
+                burst(&self.device, &mut calls[0], 1)?,
+            ));
+        }
         let times = time_in_turn(&self.device, &mut calls)?;
         let theirs = labels.into_iter().zip(&times[1..]);
         let theirs = theirs.map(|((name, scale), time)| (name, scale * time));

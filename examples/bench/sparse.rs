@@ -371,6 +371,7 @@ fn measure<A: Number + Multiplies<B, Sum: Number>, B: Number>(
         false => Storage::Bsr(case.choice("blocks", &layouts)?.unwrap_or(Layout::RowMajor)),
     };
     let (options, alone, conjugate) = (case.options()?, case.flag("alone"), case.flag("conj"));
+    let alone = alone || bench.once;
     ensure!(
         options.placement.batching != Batching::List,
         "sparse cases take no `list`"
