@@ -97,6 +97,7 @@ pub mod scalars {
     T = [f32, f64],
     EARLY = [false, true],
     early_start = EARLY,
+    late_release,
     threads = THREADS,
     min_blocks = RESIDENT,
     uses(scalars, walk),
