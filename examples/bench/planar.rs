@@ -15,11 +15,14 @@ use crate::planar_vendor::{Product, routines};
 use crate::race::Rival;
 use crate::report::Measurement;
 
-const ENGINES: [(&str, Engine); 4] = [
+const ENGINES: [(&str, Engine); 7] = [
     ("mma", Engine::Mma),
     ("large", Engine::WgmmaLarge),
     ("small", Engine::WgmmaSmall),
     ("narrow", Engine::WgmmaNarrow),
+    ("staged", Engine::MmaStaged),
+    ("direct", Engine::MmaDirect),
+    ("fma", Engine::Fma),
 ];
 
 pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
@@ -27,6 +30,7 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let ops: [Op; 2] = case.ops()?;
     let [m, n, k] = case.sizes()?;
     let engine = case.choice("engine", &ENGINES)?;
+    let parts = case.value("parts")?;
     let options = case.options()?;
     case.finish()?;
 
@@ -50,6 +54,7 @@ pub fn run(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     let (a_in, b_in) = (a.input()?, b.input()?);
     let gemm = PlanarGemm::new(a_in.view(), b_in.view());
     let gemm = engine.map_or(gemm, |engine| gemm.engine(engine));
+    let gemm = parts.map_or(gemm, |parts| gemm.parts(parts));
     let (alpha, beta) = (narrow::<f32>(options.alpha), narrow::<f32>(options.beta));
     let ours = |c: &mut PlanarOutput<'_, f32>| gemm.run(alpha, beta, c.view_mut());
     ours(&mut c.output()?)?;

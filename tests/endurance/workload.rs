@@ -75,7 +75,7 @@ impl Outputs {
                 square()?,
             ],
             columns: [column()?, column()?, column()?],
-            // Its rows are unaligned, so the product copies it to workspace.
+            // Its rows are unaligned, so the portable loop copies it to workspace.
             half: PlanarMatrix::zeros(device, ORDER + 1, ORDER, Layout::ColMajor)?,
         })
     }
@@ -104,6 +104,7 @@ impl Outputs {
         oxiblas::dense::herk::mirror(stream, Uplo::Lower, hermitian.view_mut())?;
         oxiblas::planar::convert(stream, top, self.half.view_mut())?;
         PlanarGemm::new(self.half.view().adjoint(), self.half.view())
+            .engine(oxiblas::planar::Engine::Mma)
             .on(stream)
             .run(one, zero, planar.view_mut())?;
         Spmm::new(inputs.sparse.view(), a)

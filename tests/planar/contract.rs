@@ -103,7 +103,7 @@ fn panels_change_no_bit() -> Result<()> {
         .listed();
     for (storage, tight) in [(Storage::ODD, least), (adjoint, 2 * least)] {
         let mut operands = product.upload::<f16, f32>(&device, storage)?;
-        for path in Path::all() {
+        for path in Path::all().into_iter().filter(|path| path.copies()) {
             device.set_workspace_limit(1 << 20);
             let whole = product.result(path, &mut operands)?;
             for limit in [8 * least, tight] {
@@ -148,6 +148,25 @@ fn aligned_operands_need_no_workspace() -> Result<()> {
         let expected = product.result(path, &mut operands)?;
         device.set_workspace_limit(0);
         assert_same_bits(&product.result(path, &mut operands)?, &expected, path);
+    }
+    Ok(())
+}
+
+#[test]
+fn small_products_and_some_engines_read_any_operand_in_place() -> Result<()> {
+    let (device, product) = (Device::auto()?, Product::random([9, 11, 13], 2));
+    let mut operands = product.upload::<f16, f32>(&device, Storage::ODD.listed())?;
+    let references = product.references(&operands);
+    device.set_workspace_limit(0);
+    let in_place = Path::all().into_iter().filter(|path| !path.copies());
+    for path in in_place.chain([Path::DEFAULT]) {
+        for (z, reference) in product
+            .result(path, &mut operands)?
+            .into_iter()
+            .zip(&references)
+        {
+            assert!(reference.admits_truncated(z, 0.0), "{path:?}");
+        }
     }
     Ok(())
 }

@@ -20,27 +20,36 @@ pub fn device() -> &'static Device {
     &DEVICE
 }
 
-/// One of the kernels that dispatch can choose, or its own choice, which may split the terms.
+/// An engine and a count of parts. Dispatch chooses what is not given.
 #[derive(Clone, Copy, Debug)]
-pub struct Path(Option<Engine>);
+pub struct Path(Option<Engine>, Option<usize>);
 
 impl Path {
-    pub const DEFAULT: Self = Self(None);
+    pub const DEFAULT: Self = Self(None, None);
 
     /// The engines that the device runs.
     pub fn all() -> Vec<Self> {
         let runs = |engine: &Engine| *engine == Engine::Mma || engine.supports(device().card());
-        Engine::ALL
-            .into_iter()
-            .filter(runs)
-            .map(Some)
-            .map(Self)
-            .collect()
+        let path = |engine| Self(Some(engine), None);
+        Engine::ALL.into_iter().filter(runs).map(path).collect()
+    }
+
+    pub fn in_parts(self, parts: usize) -> Self {
+        Self(self.0, Some(parts))
+    }
+
+    /// Whether it copies operands that are not aligned.
+    pub fn copies(self) -> bool {
+        !matches!(
+            self.0,
+            Some(Engine::MmaStaged | Engine::MmaDirect | Engine::Fma)
+        )
     }
 
     pub fn gemm<'a, E: Half>(self, a: PlanarRef<'a, E>, b: PlanarRef<'a, E>) -> PlanarGemm<'a, E> {
         let gemm = PlanarGemm::new(a, b);
-        self.0.map_or(gemm, |engine| gemm.engine(engine))
+        let gemm = self.0.map_or(gemm, |engine| gemm.engine(engine));
+        self.1.map_or(gemm, |parts| gemm.parts(parts))
     }
 }
 

@@ -101,12 +101,13 @@ fn the_engine_follows_the_card_and_the_shape() -> Result<()> {
     // No card that has the portable loop has less shared memory than sm_86.
     let (hopper, ampere) = (Device::simulator_as(90), Device::simulator_as(86));
     let best = |output, terms, device: &Device| Engine::best(output, terms, device.card());
-    assert_eq!(best([8192, 8192, 1], 100, &hopper), Engine::WgmmaLarge);
-    assert_eq!(best([1024, 1024, 1], 100, &hopper), Engine::WgmmaSmall);
-    assert_eq!(best([512, 512, 1], 100, &hopper), Engine::WgmmaNarrow);
-    assert_eq!(best([128, 128, 1000], 100, &hopper), Engine::WgmmaSmall);
-    assert_eq!(best([1 << 31, 1, 1], 1, &hopper), Engine::Mma);
-    assert_eq!(best([8192, 8192, 1], 100, &ampere), Engine::Mma);
+    assert_eq!(best([8192, 8192, 1], 1000, &hopper), Engine::WgmmaLarge);
+    assert_eq!(best([1024, 1024, 1], 1000, &hopper), Engine::WgmmaSmall);
+    assert_eq!(best([512, 512, 1], 500, &hopper), Engine::WgmmaNarrow);
+    assert_eq!(best([16, 16, 10_000], 16, &hopper), Engine::MmaDirect);
+    assert_eq!(best([1 << 31, 1, 1], 1, &hopper), Engine::Fma);
+    assert_eq!(best([1, 1, 1], 1 << 31, &hopper), Engine::Mma);
+    assert_eq!(best([8192, 8192, 1], 1000, &ampere), Engine::Mma);
 
     let i = Complex::new(f16::ZERO, f16::ONE);
     let a = PlanarMatrix::from_slice(&ampere, &[i], 1, 1, Layout::ColMajor)?;

@@ -1,7 +1,7 @@
 //! The option `planar = [..]` of `#[gpu_epilogue]`: wraps it in the planar product's kernels too.
 
-use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::{parse_quote, parse_quote_spanned};
 
 use super::kernel::Family;
@@ -13,6 +13,18 @@ use super::wrapper::Wrapped;
 pub fn module() -> TokenStream {
     let oxiblas = oxiblas();
     quote!(#oxiblas::dense::planar::planar_product)
+}
+
+/// Whether `tokens` call a method named `old`.
+fn calls_old(tokens: TokenStream) -> bool {
+    let tokens = Vec::from_iter(tokens);
+    let inside =
+        |token: &TokenTree| matches!(token, TokenTree::Group(group) if calls_old(group.stream()));
+    tokens.iter().any(inside)
+        || tokens.windows(3).any(|call| {
+            matches!(call, [TokenTree::Punct(dot), TokenTree::Ident(name), TokenTree::Group(_)]
+                if dot.as_char() == '.' && name == "old")
+        })
 }
 
 /// The kernels, and a closure that finds one from a `planar::Variant`.
@@ -33,45 +45,59 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
     let input = || (parse_quote!(__PlanarInput), inputs.clone());
     let is_single: syn::Expr = parse_quote_spanned!(span=> #oxiblas::size_of::<#product>() == 8);
 
-    // The two loops take their operands in different forms, so each has a wrapper of its own.
+    // This only starts a prefetch, so a call that hides in another function is still right.
+    let reads_output = calls_old(epilogue.block.to_token_stream());
+
+    // Hopper's loop takes its operands in another form, so it has a wrapper of its own.
     let engine = quote!(#planar::Engine);
-    let family = |label, operands: TokenStream, engines| {
-        let added = vec![input(), (parse_quote!(const __ENGINE: #engine), engines)];
+    let early = |list| (parse_quote!(const __EARLY: bool), list);
+    let finished = |mut family: Family| {
+        family.options.require(is_single.clone());
+        family.options.early_start = Some(parse_quote_spanned!(span=> __EARLY));
+        family.options.late_release = true;
+        family
+    };
+    let family = |label, operands: TokenStream, engines, starts| {
+        let added = vec![
+            input(),
+            (parse_quote!(const __ENGINE: #engine), engines),
+            early(starts),
+        ];
         let parameters = quote! {
             mut operands: #planar::#operands<__PlanarInput>,
             mut c: #planar::Destination<__PlanarInput, #output>
         };
         let body = quote_spanned! {span=>
-            let mut reads = #planar::Reads { operands: true, output: false };
+            let mut reads = #planar::Reads { operands: true, output: #reads_output };
             operands.multiply::<__ENGINE, _>(c, reads, |mut entries| entries.map(#of_entry));
         };
-        let mut family = wrapped.family(label, added, parameters, body);
+        let mut family = finished(wrapped.family(label, added, parameters, body));
         let options = &mut family.options;
-        options.require(is_single.clone());
+        options.require(parse_quote_spanned!(span=> !(__EARLY && __ENGINE == #engine::Mma)));
         options.threads = Some(parse_quote_spanned!(span=> __ENGINE.threads()));
         options.min_blocks = Some(parse_quote_spanned!(span=> __ENGINE.resident()));
         options.cluster = Some(parse_quote_spanned!(span=> __ENGINE.cluster()));
         family
     };
-    let portable = family("planar", quote!(Views), quote!(#engine::Mma));
+    let engines = quote!(#engine::Mma, #engine::MmaStaged, #engine::MmaDirect, #engine::Fma);
+    let portable = family("planar", quote!(Views), engines, quote!(false, true));
     let engines = quote!(#engine::WgmmaLarge, #engine::WgmmaSmall, #engine::WgmmaNarrow);
-    let mut hopper = family("planar_hopper", quote!(Maps), engines);
-    hopper.options.early_start = Some(parse_quote!(true));
+    let hopper = family("planar_hopper", quote!(Maps), engines, quote!(true));
 
     let parameters = quote! {
         mut partials: #planar::Partials,
         mut c: #planar::Destination<__PlanarInput, #output>
     };
     let body = quote_spanned!(span=> partials.add(c, |mut entries| entries.map(#of_entry)););
-    let mut total = wrapped.family("planar_total", vec![input()], parameters, body);
-    total.options.require(is_single.clone());
+    let added = vec![input(), early(quote!(false, true))];
+    let mut total = finished(wrapped.family("planar_total", added, parameters, body));
     total.options.threads = Some(parse_quote_spanned!(span=> #planar::ADDING_THREADS));
 
     let chosen = own("engine");
     let [find_portable, find_hopper, find_total] = [
-        (portable.label, quote!(#chosen)),
-        (hopper.label, quote!(#chosen)),
-        (total.label, quote!()),
+        (portable.label, quote!(#chosen, #variant.starts_early)),
+        (hopper.label, quote!(#chosen, true)),
+        (total.label, quote!(#variant.starts_early)),
     ]
     .map(|(label, more)| {
         let [for_f16, for_bf16] = [quote!(#oxiblas::f16), quote!(#oxiblas::bf16)]
@@ -80,8 +106,8 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
     });
     let finder = quote! {
         move |#variant: #oxiblas::planar::Variant| match #variant.engine {
-            ::core::option::Option::Some(#chosen @ #engine::Mma) => #find_portable,
-            ::core::option::Option::Some(#chosen) => #find_hopper,
+            ::core::option::Option::Some(#chosen) if #chosen.takes_maps() => #find_hopper,
+            ::core::option::Option::Some(#chosen) => #find_portable,
             ::core::option::Option::None => #find_total,
         }
     };

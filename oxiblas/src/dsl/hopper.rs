@@ -357,6 +357,35 @@ pub mod hopper {
         prepare: impl Fn(Corner) -> Prepared,
         finish: impl Fn(&Strip<E::Sum, PLANES, COLS>, Prepared),
     ) {
+        run_from::<E, PLANES, COLS, CLUSTER, Prepared>(
+            a,
+            b,
+            (0, products),
+            wanted,
+            prepare,
+            finish,
+        );
+    }
+
+    /// The same for a part of a longer sum: the terms of `products` start at the maps' term `first`.
+    ///
+    /// # Safety
+    /// That of [`run`], but that the maps may go on if each line's terms fill a multiple of 128 bytes.
+    #[unchecked]
+    pub unsafe fn run_from<
+        E: wgmma::Operand,
+        const PLANES: usize,
+        const COLS: usize,
+        const CLUSTER: usize,
+        Prepared,
+    >(
+        a: Source<E, PLANES>,
+        b: Source<E, PLANES>,
+        (first, products): (usize, Products),
+        wanted: impl Fn(Corner) -> bool,
+        prepare: impl Fn(Corner) -> Prepared,
+        finish: impl Fn(&Strip<E::Sum, PLANES, COLS>, Prepared),
+    ) {
         const {
             assert!(
                 COLS.is_power_of_two() && COLS >= 32 && PLANES * COLS <= 256,
@@ -366,7 +395,11 @@ pub mod hopper {
         let depth = wgmma::BOX_DEPTH / size_of::<E>();
         // With no terms, one step before the first brings zeros and reads nothing.
         let steps = products.terms.div_ceil(depth).max(1);
-        let first_term = if products.terms == 0 { 0 - depth } else { 0 };
+        let first_term = if products.terms == 0 {
+            0 - depth
+        } else {
+            first
+        };
         if thread::index() == 0 {
             a.maps.map(tma::prefetch);
             b.maps.map(tma::prefetch);

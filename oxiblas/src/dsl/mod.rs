@@ -66,7 +66,7 @@ mod shared_file;
 #[path = "slice.rs"]
 mod slice_file;
 #[path = "stages.rs"]
-mod stages_file;
+pub(crate) mod stages_file;
 #[path = "strip.rs"]
 mod strip_file;
 #[path = "thread.rs"]

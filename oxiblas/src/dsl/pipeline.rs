@@ -65,10 +65,7 @@ pub mod pipeline {
         let b = Stages::<E, PLANES, TILE_COLS, STAGES>::new(b.map(|plane| plane.transpose()));
         let warp_row = warp::index() % (TILE_ROWS / WARP_ROWS) * WARP_ROWS;
         let warp_col = warp::index() / (TILE_ROWS / WARP_ROWS) * STRIP_COLS;
-        // Of the four matrices of one `ldmatrix`, the lines change first in A, and the terms in B.
-        let (fast, slow) = (warp::lane() / 8 % 2, warp::lane() / 16);
-        let a_reader = a.reader(warp_row + 8 * fast, K / 2 * slow);
-        let b_reader = b.reader(warp_col + 8 * slow, K / 2 * fast);
+        let (a_reader, b_reader) = (a.left_reader(warp_row), b.right_reader(warp_col));
 
         let Products {
             rows,

@@ -1,4 +1,5 @@
-/// An operand of `pipeline` in shared memory: filled by `cp.async`, read by `ldmatrix`.
+/// An operand of a tiled loop in shared memory: filled by `cp.async` or through registers, and read by
+/// `ldmatrix`.
 ///
 /// A *line* is a row of A or a column of B. A stage keeps the operand's orientation, in *chunks* of
 /// 16 bytes. They are swizzled, so that the eight of one `ldmatrix` matrix are in different banks.
@@ -13,7 +14,7 @@ pub mod stages {
     pub struct Stages<E, const PLANES: usize, const LINES: usize, const COUNT: usize> {
         planes: [MatrixRef<E>; PLANES],
         /// Whether a line's entries are neighbours in memory.
-        along_k: bool,
+        pub along_k: bool,
         memory: *mut E,
     }
 
@@ -45,7 +46,7 @@ pub mod stages {
         }
 
         /// The bytes from the start of a stage to the chunk that starts at entry `k` of a line.
-        fn place(self, line: usize, k: usize) -> u32 {
+        pub fn place(self, line: usize, k: usize) -> u32 {
             let chunk = match self.along_k {
                 true => line * LINE_CHUNKS + ((k / Self::CHUNK) ^ (line / 2 % LINE_CHUNKS)),
                 false => k * Self::WIDTH + ((line / Self::CHUNK) ^ (k % 8)),
@@ -54,7 +55,10 @@ pub mod stages {
         }
 
         /// The chunk at `place` in one plane of a stage, and then the room of so many `lines` on.
-        unsafe fn chunk(self, stage: u32, plane: usize, place: u32, lines: usize) -> *mut E {
+        ///
+        /// # Safety
+        /// The stages reach that far.
+        pub unsafe fn chunk(self, stage: u32, plane: usize, place: u32, lines: usize) -> *mut E {
             let start = stage * (PLANES * LINES * DEPTH_BYTES) as u32 + place;
             let first = (self.memory as *mut u8).add(start as usize);
             first.add((plane * LINES + lines) * DEPTH_BYTES) as *mut E
@@ -156,8 +160,24 @@ pub mod stages {
             });
         }
 
+        /// Where this lane reads A's fragments from a line on. The lines change first among their matrices.
+        pub fn left_reader(self, line: usize) -> u32 {
+            self.reader(
+                line + warp::lane() / 8 % 2 * 8,
+                warp::lane() / 16 * Self::CHUNK,
+            )
+        }
+
+        /// The same for B's, among whose matrices the terms change first.
+        pub fn right_reader(self, line: usize) -> u32 {
+            self.reader(
+                line + warp::lane() / 16 * 8,
+                warp::lane() / 8 % 2 * Self::CHUNK,
+            )
+        }
+
         /// Where this lane reads, for the matrix that starts at a line and term of the first 32 bytes.
-        pub fn reader(self, line: usize, k: usize) -> u32 {
+        fn reader(self, line: usize, k: usize) -> u32 {
             let row = warp::lane() % 8;
             if self.along_k {
                 self.place(line + row, k)

@@ -223,17 +223,6 @@ impl<'a, T: Pod> PlanarRef<'a, T> {
         self
     }
 
-    /// A batch of `count` runs of `len` columns each, from `first` on, of one matrix that is in no list.
-    pub(crate) fn runs_of_cols(self, first: usize, len: usize, count: usize) -> Result<Self> {
-        let mut runs = self.submatrix(.., first..first + len * count)?;
-        for MatrixRef { view, .. } in &mut runs.planes {
-            debug_assert!(view.shape.batches == 1 && view.place.table == 0);
-            view.shape.cols = len;
-            view.shape = view.shape.batched(count, len * view.shape.strides().1);
-        }
-        Ok(runs)
-    }
-
     /// Whether every batch is the same matrix.
     pub(crate) fn repeats(&self) -> bool {
         let repeats = |plane: &MatrixRef<'_, T>| {

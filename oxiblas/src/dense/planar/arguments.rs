@@ -2,7 +2,8 @@
 
 use bytemuck::Pod;
 
-use super::Engine;
+use super::in_place_file::in_place::Teams;
+use super::plan::Plan;
 use crate::dsl::hopper;
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
@@ -98,12 +99,12 @@ unsafe impl<E: Pod, O: Pod> KernelArg for Destination<'_, E, O> {
     }
 }
 
-impl Engine {
-    /// Starts a kernel of `planar_product` that has this engine.
+impl Plan {
+    /// Starts a kernel of `planar_product` that has this plan's engine.
     ///
     /// # Safety
-    /// The operands are aligned as the engine needs them, the output has their product from its
-    /// origin on, and the last arguments are the kernel's own.
+    /// The operands are aligned as the engine needs them, the output has their products for each
+    /// part from its origin on, and the last arguments are the kernel's own.
     pub(super) unsafe fn start<E: Half, O: Pod>(
         self,
         stream: &Stream,
@@ -113,30 +114,30 @@ impl Engine {
         epilogue_arguments: &impl KernelArg,
     ) -> Result<()> {
         let mut launch = Launch::new(kernel, stream);
-        match self {
-            Self::Mma => launch.arg(&Views([a, b])),
-            _ => launch.arg(&Maps::new([a, b])?),
+        let size @ [rows, cols, batches] = [a.rows(), b.cols(), a.batches()];
+        let work = [rows, cols, a.cols(), batches, self.part_terms];
+        match self.engine.takes_maps() {
+            false => launch.arg(&Views([a, b], work, self.teams(rows, cols))),
+            true => launch.arg(&Maps::new([a, b], work)?),
         }
         launch.arg(&destination);
         launch.arg(epilogue_arguments);
         // SAFETY: the caller's promise.
-        unsafe { launch.submit(self.grid([a.rows(), b.cols(), a.batches()], stream.card())) }
+        unsafe { launch.submit(self.grid(size, stream.card())) }
     }
 }
 
-/// The rows, columns, terms and batches of A·B: a `strip::Products`.
-fn products<E: Pod>([a, b]: [PlanarRef<'_, E>; 2]) -> [usize; 4] {
-    [a.rows(), b.cols(), a.cols(), a.batches()]
-}
+/// The rows, columns, terms and batches of A·B, and the terms of a part: a `planar_product::Work`.
+type Work = [usize; 5];
 
-/// A and B for the portable loop.
-pub struct Views<'a, E: Pod>(pub [PlanarRef<'a, E>; 2]);
+/// A and B for the portable loops.
+pub struct Views<'a, E: Pod>([PlanarRef<'a, E>; 2], Work, Teams);
 
 // SAFETY: the fields of `planar_product::Views`, in order.
 unsafe impl<E: Pod> KernelArg for Views<'_, E> {
     fn write(&self, launch: &mut Launch<'_>) {
         let conjugate = self.0.map(|operand| operand.is_conjugated());
-        (self.0.map(PlanarRef::planes), conjugate, products(self.0)).write(launch);
+        (self.0.map(PlanarRef::planes), conjugate, self.1, self.2).write(launch);
     }
 }
 
@@ -144,11 +145,11 @@ unsafe impl<E: Pod> KernelArg for Views<'_, E> {
 pub struct Maps<'a, E: Pod> {
     /// The fields of each `hopper::Source`.
     sources: [([TensorMap<'a, E>; 2], [bool; 3]); 2],
-    products: [usize; 4],
+    work: Work,
 }
 
 impl<'a, E: Pod> Maps<'a, E> {
-    pub fn new([a, b]: [PlanarRef<'a, E>; 2]) -> Result<Self> {
+    fn new([a, b]: [PlanarRef<'a, E>; 2], work: Work) -> Result<Self> {
         let source = |lines: PlanarRef<'a, E>| -> Result<_> {
             let map = |plane| TensorMap::new(plane, hopper::map_tile::<E>(), Swizzle::Bytes128);
             let ([re, im], along_k) = (lines.planes(), lines.layout() == Layout::RowMajor);
@@ -159,7 +160,7 @@ impl<'a, E: Pod> Maps<'a, E> {
         };
         Ok(Self {
             sources: [source(a)?, source(b.transpose())?],
-            products: products([a, b]),
+            work,
         })
     }
 }
@@ -168,6 +169,6 @@ impl<'a, E: Pod> Maps<'a, E> {
 unsafe impl<E: Pod> KernelArg for Maps<'_, E> {
     fn write(&self, launch: &mut Launch<'_>) {
         self.sources.write(launch);
-        self.products.write(launch);
+        self.work.write(launch);
     }
 }

@@ -1,80 +1,187 @@
-//! Choosing a kernel: a pure function of the shape and the card.
+//! Choosing a plan: a pure function of the shape, the operands' storage and the card.
 
 use std::any::TypeId;
 
+use super::cost::LAUNCH_US;
+use super::in_place_file::in_place::THREADS;
+use super::panels::Lines;
+use super::plan::Plan;
 use super::{Engine, Half};
-use crate::dsl::{hopper, pipeline};
-use crate::{Card, Error, Grid, bf16};
+use crate::{Card, Error, Layout, PlanarRef, bf16};
 
-/// Tensor maps have 32-bit coordinates, which a tile may pass the last entry by.
-const MOST_FOR_MAPS: usize = 1 << 30;
+/// Tensor maps have 32-bit coordinates, which a tile may pass the last entry by. The loops that read
+/// in place count their terms in 32 bits too.
+const MOST_IN_32_BITS: usize = 1 << 30;
+/// A part of a split product has at least this many terms, and two steps.
+const LEAST_TERMS: usize = 128;
 
-/// What a column of each of Hopper's tiles costs, in hundredths of one of a large tile.
-const COSTS: [(Engine, u128); 3] = [
-    (Engine::WgmmaLarge, 100),
-    (Engine::WgmmaSmall, 125),
-    (Engine::WgmmaNarrow, 200),
-];
+/// What the choice depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem {
+    /// The rows, columns and batches of a row-major output.
+    pub output: [usize; 3],
+    pub terms: usize,
+    /// The bytes of A and of B that are copied first for the portable loop, and for tensor maps.
+    copies: [[f32; 2]; 2],
+    /// The most elements from a term of a line to the next.
+    term_stride: usize,
+    /// Whether loads coalesce better along the terms than across the lines.
+    along_terms: bool,
+}
+
+impl Problem {
+    /// For A and the transpose of B.
+    pub fn of<E: Half>(operands @ [a, b]: [PlanarRef<'_, E>; 2]) -> Self {
+        let larger = if a.rows() > b.rows() { a } else { b };
+        let [a_stride, b_stride] = operands.map(|lines| lines.planes()[0].shape().strides().1);
+        let copies = |engine| operands.map(|lines| Lines::new(lines, engine).copied_bytes() as f32);
+        Self {
+            output: [a.rows(), b.rows(), a.batches()],
+            terms: a.cols(),
+            copies: [Engine::Mma, Engine::WgmmaSmall].map(copies),
+            term_stride: a_stride.max(b_stride),
+            along_terms: larger.layout() == Layout::RowMajor || larger.rows() < 16,
+        }
+    }
+
+    /// The size of each copy that `engine` needs.
+    pub fn copied_bytes(&self, engine: Engine) -> impl Iterator<Item = f32> {
+        let copies = match engine {
+            Engine::Mma => self.copies[0],
+            _ if engine.takes_maps() => self.copies[1],
+            _ => [0.0; 2],
+        };
+        copies.into_iter().filter(|&bytes| bytes > 0.0)
+    }
+
+    /// Whether `engine` can count that far.
+    fn fits(&self, engine: Engine) -> bool {
+        let fit = |sizes: &[usize]| sizes.iter().all(|&size| size <= MOST_IN_32_BITS);
+        match engine {
+            Engine::Mma => true,
+            Engine::Fma | Engine::MmaStaged => fit(&[self.terms]),
+            Engine::MmaDirect => fit(&[self.terms, self.term_stride]),
+            // A tensor map cannot be empty.
+            _ => self.terms > 0 && fit(&self.output) && fit(&[self.terms]),
+        }
+    }
+
+    /// The plan that should be fastest. A `forced` engine has one part, unless `parts` are given.
+    pub fn plan(&self, forced: Option<Engine>, parts: Option<usize>, card: &Card) -> Plan {
+        let parts = parts.or(forced.map(|_| 1));
+        let allowed =
+            |engine: Engine| forced.map_or(engine.supports(card), |forced| forced == engine);
+        let (mut best, mut least) = (Plan::new(Engine::Mma, self.terms, 1), f32::INFINITY);
+        for engine in Engine::ALL
+            .into_iter()
+            .rev()
+            .filter(|&engine| allowed(engine) && self.fits(engine))
+        {
+            for plan in self.candidates(engine, parts, card) {
+                let time = plan.microseconds(self, card);
+                if time < least {
+                    (best, least) = (plan, time);
+                }
+            }
+            // Nothing beats one launch, and here the host's time is the call's.
+            if least <= LAUNCH_US {
+                break;
+            }
+        }
+        best
+    }
+
+    /// For each count of ways: these `parts`, or else one and as many as fill the card.
+    fn candidates(
+        &self,
+        engine: Engine,
+        parts: Option<usize>,
+        card: &Card,
+    ) -> impl Iterator<Item = Plan> {
+        let room = card.multiprocessors as usize * engine.resident();
+        let log_ways: &[u32] = match engine {
+            Engine::Fma => &[0, 2, 4, 6, 8],
+            Engine::MmaDirect => &[0, 1, 2, 3],
+            _ => &[0],
+        };
+        let have_terms =
+            move |&&log_ways: &&u32| log_ways == 0 || engine.depth() << log_ways <= 4 * self.terms;
+        log_ways
+            .iter()
+            .take_while(have_terms)
+            .flat_map(move |&log_ways| {
+                let plan = |parts| Plan {
+                    log_ways,
+                    along_terms: self.along_terms,
+                    ..Plan::new(engine, self.terms, parts)
+                };
+                let (first, least) = (
+                    plan(parts.unwrap_or(1)),
+                    LEAST_TERMS.max(2 * (engine.depth() << log_ways)),
+                );
+                let most = (room / first.blocks(self.output).max(1)).min(self.terms / least);
+                std::iter::once(first).chain((parts.is_none() && most > 1).then(|| plan(most)))
+            })
+    }
+}
 
 impl Engine {
-    /// Every engine.
-    pub const ALL: [Self; 4] = [
+    /// Every engine, with those for the smallest products last.
+    pub const ALL: [Self; 7] = [
         Self::Mma,
         Self::WgmmaLarge,
         Self::WgmmaSmall,
         Self::WgmmaNarrow,
+        Self::MmaStaged,
+        Self::MmaDirect,
+        Self::Fma,
     ];
 
     /// Whether this card runs it.
     pub fn supports(self, card: &Card) -> bool {
         match self {
-            Self::Mma => card.sm >= 80,
+            Self::Fma => true,
+            Self::Mma | Self::MmaStaged | Self::MmaDirect => card.sm >= 80,
             Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => card.sm == 90,
         }
     }
 
-    /// The fastest for a row-major output of `[rows, cols, batches]`, each entry a sum of `terms`.
+    /// The fastest for a row-major output of `[rows, cols, batches]`, each entry a sum of `terms`, if
+    /// the operands are aligned.
     pub fn best(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        let fits_maps = output
-            .iter()
-            .chain([&terms])
-            .all(|&size| size <= MOST_FOR_MAPS);
-        if !(fits_maps && Self::WgmmaLarge.supports(card)) {
-            return Self::Mma;
+        let problem = Problem {
+            output,
+            terms: terms.min(isize::MAX as usize),
+            copies: [[0.0; 2]; 2],
+            term_stride: 1,
+            along_terms: true,
+        };
+        problem.plan(None, None, card).engine
+    }
+
+    /// The threads or warps of a block that can share one sum, and otherwise take a tile each.
+    pub(super) fn most_ways(self) -> usize {
+        match self {
+            Self::Fma => THREADS,
+            Self::MmaDirect => THREADS / 32,
+            _ => 1,
         }
-        // The columns of 128 rows that the busiest multiprocessor computes.
-        let load = |engine: Self| {
-            let [rows, cols, batches] = output;
-            let (cluster, width) = (engine.cluster() as u128, engine.cols() as u128);
-            let tiles = engine.tiles(rows, cols) as u128 / cluster * batches as u128;
-            tiles.div_ceil(u128::from(card.multiprocessors) / cluster) * width
-        };
-        let cheapest = COSTS
-            .into_iter()
-            .min_by_key(|&(engine, cost)| load(engine) * cost);
-        cheapest.map_or(Self::Mma, |(engine, _)| engine)
     }
 
-    /// The blocks' worth of tiles in one matrix.
+    /// Whether it reads through tensor maps.
+    #[doc(hidden)]
+    pub fn takes_maps(self) -> bool {
+        matches!(
+            self,
+            Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow
+        )
+    }
+
+    /// The tiles of one matrix, with those that fill its last clusters.
     pub(super) fn tiles(self, rows: usize, cols: usize) -> usize {
-        let height = match self {
-            Self::Mma => pipeline::TILE_ROWS,
-            _ => hopper::TILE_ROWS,
-        };
-        rows.div_ceil(height).next_multiple_of(self.cluster()) * cols.div_ceil(self.cols())
-    }
-
-    pub(super) fn grid(self, output @ [rows, cols, batches]: [usize; 3], card: &Card) -> Grid {
-        Grid::blocks(match self {
-            // Each block takes several tiles if there are more than a grid can have.
-            Self::Mma => (self.tiles(rows, cols) * batches).min(Grid::LIMIT[0] as usize),
-            _ => hopper::blocks(
-                output,
-                self.cols(),
-                self.cluster(),
-                card.multiprocessors as usize,
-            ),
-        })
+        rows.div_ceil(self.rows())
+            .next_multiple_of(self.cluster())
+            .saturating_mul(cols.div_ceil(self.cols()))
     }
 }
 
@@ -85,12 +192,19 @@ pub struct Variant {
     pub is_bf16: bool,
     /// `None` for the kernel that adds the parts of a split product.
     pub engine: Option<Engine>,
+    /// Whether it has `early_start`. The portable loop's products are too long to gain by that.
+    pub starts_early: bool,
 }
 
 impl Variant {
-    pub(super) fn of<E: Half>(engine: Option<Engine>) -> Self {
+    pub(super) fn of<E: Half>(engine: Option<Engine>, card: &Card) -> Self {
         let is_bf16 = TypeId::of::<E>() == TypeId::of::<bf16>();
-        Self { is_bf16, engine }
+        let starts_early = card.sm >= 90 && engine != Some(Engine::Mma);
+        Self {
+            is_bf16,
+            engine,
+            starts_early,
+        }
     }
 
     /// The error of an epilogue that has no planar kernels.

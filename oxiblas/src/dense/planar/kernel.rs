@@ -2,7 +2,7 @@
 
 use super::arguments::{Destination, Maps, Views};
 use super::planar_product::Partials;
-use super::{Engine, Half, planar_product};
+use super::{Engine, Half, Variant, planar_product};
 use crate::dense::gemm::scaling;
 use crate::kernel::Kernel;
 use crate::{Complex32, Result, Scalar, bf16, f16, gpu_kernel, gpu_module};
@@ -16,7 +16,7 @@ mod scaled {
         scalars: [Scalar<Complex32>; 2],
     ) {
         let [alpha, beta] = scalars.map(|scalar| scalar.get());
-        let has_terms = alpha != Complex::ZERO && operands.products.terms > 0;
+        let has_terms = alpha != Complex::ZERO && operands.work.products.terms > 0;
         let reads = Reads {
             operands: has_terms,
             output: beta != Complex::ZERO,
@@ -27,27 +27,39 @@ mod scaled {
     }
 }
 
-/// The kernel of this engine.
-pub fn scaled_product<E: Half>(engine: Engine) -> Result<&'static Kernel> {
-    match engine {
-        Engine::Mma => Ok(planar_gemm::variant::<E>()?.kernel()),
-        engine => Ok(planar_gemm_hopper::variant::<E>(engine)?.kernel()),
-    }
+/// The library's kernel of this variant.
+pub fn find<E: Half>(
+    Variant {
+        engine,
+        starts_early,
+        ..
+    }: Variant,
+) -> Result<&'static Kernel> {
+    Ok(match engine {
+        Some(engine) if engine.takes_maps() => planar_gemm_hopper::variant::<E>(engine)?.kernel(),
+        Some(engine) => planar_gemm::variant::<E>(engine, starts_early)?.kernel(),
+        None => planar_total::variant::<E>(starts_early)?.kernel(),
+    })
 }
 
-/// With the portable loop.
+/// With a portable loop.
 #[gpu_kernel(
     E = [f16, bf16],
-    threads = Engine::Mma.threads(),
-    min_blocks = Engine::Mma.resident(),
+    ENGINE = [Engine::Mma, Engine::MmaStaged, Engine::MmaDirect, Engine::Fma],
+    EARLY = [false, true],
+    only = !EARLY || ENGINE != Engine::Mma,
+    early_start = EARLY,
+    late_release,
+    threads = ENGINE.threads(),
+    min_blocks = ENGINE.resident(),
     uses(planar_product, scaled),
 )]
-pub unsafe fn planar_gemm<E>(
+pub unsafe fn planar_gemm<E, const ENGINE: Engine, const EARLY: bool>(
     operands: Views<E>,
     c: Destination<E, Complex32>,
     scalars: [Scalar<Complex32>; 2],
 ) {
-    multiply_scaled::<{ Engine::Mma }, _, _>(operands, c, scalars);
+    multiply_scaled::<ENGINE, _, _>(operands, c, scalars);
 }
 
 /// With Hopper's.
@@ -70,8 +82,15 @@ pub unsafe fn planar_gemm_hopper<E, const ENGINE: Engine>(
 }
 
 /// The last pass of a split product.
-#[gpu_kernel(E = [f16, bf16], threads = ADDING_THREADS, uses(planar_product, scaling))]
-pub unsafe fn planar_total<E>(
+#[gpu_kernel(
+    E = [f16, bf16],
+    EARLY = [false, true],
+    early_start = EARLY,
+    late_release,
+    threads = ADDING_THREADS,
+    uses(planar_product, scaling),
+)]
+pub unsafe fn planar_total<E, const EARLY: bool>(
     partials: Partials<'_>,
     c: Destination<E, Complex32>,
     scalars: [Scalar<Complex32>; 2],

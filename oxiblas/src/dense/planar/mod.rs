@@ -1,30 +1,39 @@
 //! Products of planar complex matrices in half precision, and conversions to and from them.
 //!
-//! [`planar_product`] joins a main loop of [`dsl`](crate::dsl) to `output`, which stores its sums
-//! through an epilogue. `panels` copies the operands that the loop cannot read in place, and `split`
-//! cuts a long inner dimension.
+//! [`planar_product`] joins a main loop to `output`, which stores its sums through an epilogue. The
+//! loops of [`dsl`](crate::dsl) need aligned operands, and `panels` copies any others. Those of
+//! `staged` and `direct` read in place. `dispatch` picks the `plan` that `cost` finds cheapest, and
+//! `split` runs one that cuts the inner dimension.
 
 mod arguments;
 mod convert;
 mod convert_kernel;
+mod cost;
+#[path = "direct.rs"]
+mod direct_file;
 mod dispatch;
+#[path = "in_place.rs"]
+mod in_place_file;
 mod kernel;
 #[path = "output.rs"]
 mod output_file;
 mod panels;
+mod plan;
 #[path = "product.rs"]
 mod product_file;
 mod split;
+#[path = "staged.rs"]
+mod staged_file;
 
 use arguments::Destination;
 pub use arguments::{Half, Output};
 use bytemuck::Pod;
 pub use convert::{ComplexMut, ComplexRef, Part, convert};
+use dispatch::Problem;
 pub use dispatch::Variant;
 use panels::{Lines, panel_size, pieces};
 pub use planar_product::Engine;
 pub use product_file::planar_product;
-use split::Split;
 
 use crate::kernel::Kernel;
 use crate::launch::KernelArg;
@@ -55,8 +64,8 @@ const OPERATION: &str = "planar::gemm";
 /// ```
 ///
 /// # Errors
-/// If the shapes or batches disagree, the arguments are not on one device, the card is older than
-/// sm_80, or there is no workspace for eight lines of each operand that needs a copy, and for the
+/// If the shapes or batches disagree, the arguments are not on one device, the card cannot run a
+/// forced engine, or there is no workspace for eight lines of each operand that needs a copy, and for the
 /// parts of a split product of those lines. Nothing is written then.
 pub fn gemm<'s, 'c, E: Half>(
     alpha: impl Into<Scalar<'s, Complex32>>,
@@ -88,6 +97,7 @@ pub struct PlanarGemm<'a, E: Half> {
     b: PlanarRef<'a, E>,
     stream: Option<&'a Stream>,
     engine: Option<Engine>,
+    parts: Option<usize>,
 }
 
 impl<'a, E: Half> PlanarGemm<'a, E> {
@@ -98,6 +108,7 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
             b,
             stream: None,
             engine: None,
+            parts: None,
         }
     }
 
@@ -107,11 +118,20 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         Self { stream, ..self }
     }
 
-    /// Uses this engine in place of [`Engine::best`], and never splits the inner dimension. A product
-    /// with no terms, or with an alpha of 0 on the host, takes [`Engine::Mma`] all the same.
+    /// Uses this engine, and splits the inner dimension only if [`Self::parts`] says so.
+    ///
+    /// [`Engine::Mma`] stands in where the engine cannot run: for sizes or strides beyond 2³⁰, and
+    /// for Hopper's if there are no terms or alpha is 0 on the host.
     pub fn engine(self, engine: Engine) -> Self {
         let engine = Some(engine);
         Self { engine, ..self }
+    }
+
+    /// Splits the inner dimension into about so many parts: at least one, and no more than give each
+    /// 64 terms.
+    pub fn parts(self, parts: usize) -> Self {
+        let parts = Some(parts);
+        Self { parts, ..self }
     }
 
     /// C = alpha·A·B + beta·C, as [`gemm`] describes.
@@ -124,11 +144,12 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
-        let find = |variant: Variant| match variant.engine {
-            Some(engine) => kernel::scaled_product::<E>(engine),
-            None => Ok(kernel::planar_total::variant::<E>()?.kernel()),
-        };
-        self.multiply(&c.into(), Some([alpha, beta]), find, &[alpha, beta])
+        self.multiply(
+            &c.into(),
+            Some([alpha, beta]),
+            kernel::find::<E>,
+            &[alpha, beta],
+        )
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -194,27 +215,21 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
         if !reads_operands {
             (left, right) = (left.submatrix(.., ..0)?, right.submatrix(.., ..0)?);
         }
-        let (size, card) = ([left.rows(), right.rows(), shape.batches], stream.card());
-        let engine = match left.cols() {
-            // A tensor map cannot be empty.
-            0 => Engine::Mma,
-            terms => self
-                .engine
-                .unwrap_or_else(|| Engine::best(size, terms, card)),
-        };
-        let split = Split::best(size, left.cols(), engine, card).filter(|_| self.engine.is_none());
-        let kernel = find(Variant::of::<E>(split.is_none().then_some(engine)))?;
+        let card = stream.card();
+        let plan = Problem::of([left, right]).plan(self.engine, self.parts, card);
+        let is_split = plan.parts > 1;
+        let kernel = find(Variant::of::<E>((!is_split).then_some(plan.engine), card))?;
         card.check(kernel)?;
 
-        let operands = [left, right].map(|matrix| Lines::new(matrix, engine));
-        let addends = split.map_or(0, Split::addends);
+        let operands = [left, right].map(|matrix| Lines::new(matrix, plan.engine));
+        let addends = if is_split { plan.parts } else { 0 };
         let ([height, width, depth], (mut left_room, mut right_room, mut sums)) = stream
             .in_panels(
                 |bytes| panel_size(&operands, addends, bytes),
                 |[height, width, depth]| {
                     let left = operands[0].workspace(stream, height, depth)?;
                     let right = operands[1].workspace(stream, width, depth)?;
-                    let sums = split.map(|_| stream.workspace(addends * height * width));
+                    let sums = is_split.then(|| stream.workspace(addends * height * width * depth));
                     Ok((left, right, sums.transpose()?))
                 },
             )?;
@@ -226,21 +241,21 @@ impl<'a, E: Half> PlanarGemm<'a, E> {
                     let b = operands[1]
                         .panel(stream, cols, batches.clone(), &mut right_room)?
                         .transpose();
-                    let Some((split, sums)) = split.zip(sums.as_mut()) else {
-                        let to = Destination { output, origin };
-                        // SAFETY: the panels are aligned, and the output has their product from `origin` on.
-                        unsafe { engine.start(stream, kernel, [a, b], to, epilogue_arguments) }?;
-                        continue;
-                    };
-                    for (within, batch) in batches.clone().enumerate() {
-                        let pair = [a, b].map(|panel| panel.some_batches(within..within + 1));
-                        let origin = [origin[0], origin[1], batch];
-                        let to = Destination { output, origin };
-                        // SAFETY: likewise, and `sums` was borrowed for the largest panel.
-                        unsafe {
-                            split.run((stream, engine, kernel), pair, sums, to, epilogue_arguments)
-                        }?;
-                    }
+                    let to = Destination { output, origin };
+                    // SAFETY: the panels suit the engine, and the output has their product from `origin` on.
+                    unsafe {
+                        match &mut sums {
+                            None => plan.start(stream, kernel, [a, b], to, epilogue_arguments),
+                            Some(sums) => plan.start_split(
+                                stream,
+                                kernel,
+                                [a, b],
+                                sums,
+                                to,
+                                epilogue_arguments,
+                            ),
+                        }
+                    }?;
                 }
             }
         }

@@ -50,7 +50,9 @@ pub mod output {
 
         /// `epilogue` of each entry that exists. The loads of old values are dropped if it uses none.
         pub fn map(self, epilogue: impl Fn(Entry<Complex32, O>) -> O) -> [O; HEIGHT] {
-            let (mut values, Corner { batch, row, col }) = (self.old(), self.first);
+            let (old, Corner { batch, row, col }) = (self.old(), self.first);
+            // Starting from `old` would keep its loads alive, for the entries that do not exist.
+            let mut values: [O; HEIGHT];
             for i in 0..HEIGHT {
                 if (i as u32) < self.count {
                     let (row, col) = if self.wide {
@@ -63,7 +65,7 @@ pub mod output {
                     } else {
                         [row, col, batch]
                     };
-                    values[i] = epilogue(Entry::new(self.sums[i], index, &values[i]));
+                    values[i] = epilogue(Entry::new(self.sums[i], index, &old[i]));
                 }
             }
             values
@@ -182,12 +184,30 @@ pub mod output {
             }
         }
 
-        /// Starts bringing the old values of the strip at `corner` into the L2 cache. With so few
-        /// warps, each slab would otherwise wait for memory in turn.
+        /// The same with its origin so many `batches` on.
+        pub fn after(self, batches: usize) -> Self {
+            let batch = self.origin.batch + batches;
+            let origin = Corner {
+                batch,
+                ..self.origin
+            };
+            Self { origin, ..self }
+        }
+
+        /// Starts bringing the old values of the strip at `corner` into the L2 cache, if they are
+        /// `wanted`. With so few warps, each slab would otherwise wait for memory in turn.
         ///
         /// # Safety
         /// The output has the entries of `products` from its origin on.
-        pub unsafe fn prefetch<const COLS: usize>(self, corner: Corner, products: Products) {
+        pub unsafe fn prefetch<const COLS: usize>(
+            self,
+            wanted: bool,
+            corner: Corner,
+            products: Products,
+        ) {
+            if !wanted {
+                return;
+            }
             let (planes, _) = self.planes(self.origin.batch + corner.batch);
             // A lane takes one row of one plane, or half a row of a plain matrix.
             let (half, row) = (
@@ -215,27 +235,24 @@ pub mod output {
             }
         }
 
-        /// Stores what `finish` makes of one entry, which is so far from the origin in its matrix.
+        /// Stores what `finish` makes of one entry, which is so far from the origin.
         ///
         /// # Safety
         /// The output has that entry, and no other thread writes it.
         pub unsafe fn write_entry(
             self,
-            [row, col]: [usize; 2],
+            Corner { batch, row, col }: Corner,
             sum: Complex32,
             finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
-            let (row, col) = (self.origin.row + row, self.origin.col + col);
+            let Self { origin, .. } = self;
+            let (batch, row, col) = (origin.batch + batch, origin.row + row, origin.col + col);
             let entries = Entries {
                 sums: [sum; HEIGHT],
                 wide: false,
                 count: 1,
-                first: Corner {
-                    row,
-                    col,
-                    ..self.origin
-                },
-                planes: self.planes(self.origin.batch).0,
+                first: Corner { batch, row, col },
+                planes: self.planes(batch).0,
                 offset: row * self.pitch + col,
                 output: self,
             };

@@ -8,7 +8,7 @@ use crate::{
     Workspace,
 };
 
-/// Both loops need each contiguous line to start at a multiple of this many bytes.
+/// The staged loops need each contiguous line to start at a multiple of this many bytes.
 const ALIGNMENT: usize = 16;
 /// The same in elements. No panel is cut narrower.
 pub const GRAIN: usize = ALIGNMENT / 2;
@@ -30,8 +30,15 @@ impl<'a, E: Half> Lines<'a, E> {
                 let [re, im] = matrix.planes().map(|plane| plane.shape().batch_stride == 0);
                 re == im && matrix.planes().iter().all(TensorMap::accepts)
             }
+            Engine::MmaStaged | Engine::MmaDirect | Engine::Fma => true,
         };
         Self { matrix, in_place }
+    }
+
+    /// The size of a whole copy, or 0 if it needs none.
+    pub fn copied_bytes(&self) -> usize {
+        self.room(self.matrix.rows(), self.matrix.batches())
+            .saturating_mul(size_of::<E>())
     }
 
     /// The shape of each plane of the copy of some lines and batches.
@@ -46,12 +53,11 @@ impl<'a, E: Half> Lines<'a, E> {
 
     /// The elements of workspace that such a copy takes.
     fn room(&self, lines: usize, batches: usize) -> usize {
-        let shape = self.packed(lines, batches);
         if self.in_place {
-            0
-        } else {
-            shape.batch_stride.saturating_mul(2 * shape.batches)
+            return 0;
         }
+        let shape = self.packed(lines, batches);
+        shape.batch_stride.saturating_mul(2 * shape.batches)
     }
 
     pub fn workspace<'s>(
@@ -88,8 +94,8 @@ impl<'a, E: Half> Lines<'a, E> {
 }
 
 /// The rows, columns and batches of the largest panels that fit in `bytes`, or else of the smallest:
-/// their copies, and so many `addends` for each entry of one matrix. Panels never cut the terms, so
-/// the sums do not depend on them.
+/// their copies, and so many `addends` for each entry. Panels never cut the terms, so the sums
+/// do not depend on them.
 pub fn panel_size<E: Half>(
     operands: &[Lines<'_, E>; 2],
     addends: usize,
@@ -99,7 +105,7 @@ pub fn panel_size<E: Half>(
     let mut batches = operands[0].matrix.batches();
     loop {
         let room = [0, 1].map(|side| operands[side].room(lines[side], batches));
-        let sums = addends * lines[0] * lines[1] * size_of::<Complex32>();
+        let sums = addends * lines[0] * lines[1] * batches * size_of::<Complex32>();
         let cost = |side: usize| room[side].saturating_add(addends * lines[side]);
         let larger = (0..2)
             .filter(|&side| cost(side) > 0 && lines[side] > GRAIN)

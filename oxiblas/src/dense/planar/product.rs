@@ -1,13 +1,27 @@
+use super::direct_file::direct;
+use super::in_place_file::in_place;
 use super::output_file::output;
+use super::staged_file::staged;
 use crate::dense::gemm::split_product;
 use crate::dsl::{hopper, pipeline, strip};
 
 /// The bodies of the planar product's kernels, round any epilogue.
 ///
 /// Each sets entries of `c` to what `finish` makes of those of A·B, which are zeros unless it
-/// reads the operands.
-#[crate::gpu_module(uses(hopper, output, pipeline, split_product, strip))]
+/// reads the operands. Where the terms are split, a block's place along y is its part, and `c` has
+/// a batch of products for each part.
+#[crate::gpu_module(uses(
+    direct,
+    hopper,
+    in_place,
+    output,
+    pipeline,
+    split_product,
+    staged,
+    strip
+))]
 pub mod planar_product {
+    use super::{direct, in_place, staged};
     use crate::dense::gemm::split_product;
     use crate::dsl::{hopper, pipeline};
 
@@ -23,9 +37,26 @@ pub mod planar_product {
         WgmmaSmall,
         /// The same on tiles of 128 × 32, where even small ones leave half the card idle.
         WgmmaNarrow,
+        /// `mma.sync` on tiles of 64 × 64, which reads any operand in place. For middle sizes.
+        MmaStaged,
+        /// `mma.sync` on a warp's tiles of 16 × 32, also in place. For small and thin products.
+        MmaDirect,
+        /// Fused multiply-adds on single entries, which also reads in place. For the thinnest.
+        Fma,
     }
 
     impl Engine {
+        /// The rows of a tile.
+        pub const fn rows(self) -> usize {
+            match self {
+                Self::Mma => pipeline::TILE_ROWS,
+                Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => hopper::TILE_ROWS,
+                Self::MmaDirect => direct::WARP_TILE[0],
+                Self::Fma => 1,
+                Self::MmaStaged => staged::SIDE,
+            }
+        }
+
         /// The columns of a tile.
         pub const fn cols(self) -> usize {
             match self {
@@ -33,6 +64,9 @@ pub mod planar_product {
                 Self::WgmmaLarge => 128,
                 Self::WgmmaSmall => 64,
                 Self::WgmmaNarrow => 32,
+                Self::MmaStaged => staged::SIDE,
+                Self::MmaDirect => direct::WARP_TILE[1],
+                Self::Fma => 1,
             }
         }
 
@@ -40,7 +74,7 @@ pub mod planar_product {
         pub const fn cluster(self) -> usize {
             match self {
                 Self::WgmmaLarge => 2,
-                Self::Mma | Self::WgmmaSmall | Self::WgmmaNarrow => 1,
+                _ => 1,
             }
         }
 
@@ -49,6 +83,7 @@ pub mod planar_product {
             match self {
                 Self::Mma => pipeline::THREADS,
                 Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => hopper::THREADS,
+                Self::MmaStaged | Self::MmaDirect | Self::Fma => in_place::THREADS,
             }
         }
 
@@ -57,6 +92,8 @@ pub mod planar_product {
             match self {
                 Self::Mma => pipeline::RESIDENT,
                 Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => 1,
+                Self::MmaStaged | Self::MmaDirect => 2,
+                Self::Fma => 5,
             }
         }
     }
@@ -72,40 +109,100 @@ pub mod planar_product {
         pub output: bool,
     }
 
+    /// The products of a launch, and the terms of each part but the last.
+    #[device_only]
+    pub struct Work {
+        pub products: Products,
+        part_terms: usize,
+    }
+
+    impl Work {
+        /// This block's first term, and its products from there on: with no terms, unless it `reads`.
+        fn part(self, reads: Reads) -> (usize, Products) {
+            let first = block::y() * self.part_terms;
+            let terms = (self.products.terms - first).min(self.part_terms);
+            let terms = if reads.operands { terms } else { 0 };
+            (
+                first,
+                Products {
+                    terms,
+                    ..self.products
+                },
+            )
+        }
+    }
+
     /// The planes of A and of B, and whether each is conjugated.
     #[device_only]
     pub struct Views<E> {
         a: [MatrixRef<E>; 2],
         b: [MatrixRef<E>; 2],
         conjugate: [bool; 2],
-        pub products: Products,
+        pub work: Work,
+        teams: in_place::Teams,
     }
 
     impl<E> Views<E> {
         /// # Safety
-        /// The operands and the block suit `pipeline::run`, and `c` suits `Output::write`.
+        /// The operands and the block suit the engine's loop, and `c` suits `Output::write`.
         pub unsafe fn multiply<const ENGINE: Engine, O>(
             self,
             c: Output<E, O>,
             reads: Reads,
             finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
-            let products = terms_if(reads.operands, self.products);
-            pipeline::run::<E, 2>(
-                self.a,
-                self.b,
-                products,
-                self.conjugate,
-                |_| true,
-                |strip| {
-                    if reads.output {
-                        c.prefetch::<{ pipeline::STRIP_COLS }>(strip.corner, products);
-                    }
-                    c.write::<{ pipeline::STRIP_COLS }, { pipeline::THREADS / warp::SIZE }>(
-                        strip, products, finish,
-                    )
+            let (first, products) = self.work.part(reads);
+            let c = c.after(block::y() * products.batches);
+            let Self { a, b, .. } = self;
+            let lines = [
+                in_place::Operand {
+                    planes: a,
+                    conjugate: self.conjugate[0],
                 },
-            );
+                in_place::Operand {
+                    planes: b.map(|plane| plane.transpose()),
+                    conjugate: self.conjugate[1],
+                },
+            ];
+            const WARPS: usize = ENGINE.threads() / warp::SIZE;
+            match ENGINE {
+                Engine::Fma => {
+                    direct::by_entries(lines, (first, products), self.teams, |entry, sum| {
+                        c.write_entry(entry, sum, finish)
+                    })
+                }
+                Engine::MmaDirect => direct::by_strips(
+                    lines,
+                    (first, products),
+                    self.teams,
+                    |corner| {
+                        c.prefetch::<{ Engine::MmaDirect.cols() }>(reads.output, corner, products)
+                    },
+                    |strip| c.write::<{ Engine::MmaDirect.cols() }, WARPS>(strip, products, finish),
+                ),
+                Engine::MmaStaged => staged::run(
+                    lines,
+                    (first, products),
+                    self.teams,
+                    |corner| c.prefetch::<{ staged::STRIP_WIDTH }>(reads.output, corner, products),
+                    |strip| c.write::<{ staged::STRIP_WIDTH }, WARPS>(strip, products, finish),
+                ),
+                _ => pipeline::run::<E, 2>(
+                    a.map(|plane| plane.shifted(first as isize * plane.col_stride())),
+                    b.map(|plane| plane.shifted(first as isize * plane.row_stride())),
+                    products,
+                    self.conjugate,
+                    |_| true,
+                    |strip| {
+                        c.prefetch::<{ pipeline::STRIP_COLS }>(
+                            reads.output,
+                            strip.corner,
+                            products,
+                        );
+                        c.write::<{ pipeline::STRIP_COLS }, WARPS>(strip, products, finish)
+                    },
+                ),
+            }
         }
     }
 
@@ -114,7 +211,7 @@ pub mod planar_product {
     pub struct Maps<E> {
         a: Source<E, 2>,
         b: Source<E, 2>,
-        pub products: Products,
+        pub work: Work,
     }
 
     impl<E> Maps<E> {
@@ -126,17 +223,14 @@ pub mod planar_product {
             reads: Reads,
             finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
-            let products = terms_if(reads.operands, self.products);
-            hopper::run_with::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }, ()>(
+            let (first, products) = self.work.part(reads);
+            let c = c.after(block::y() * products.batches);
+            hopper::run_from::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }, ()>(
                 self.a,
                 self.b,
-                products,
+                (first, products),
                 |_| true,
-                |corner| {
-                    if reads.output {
-                        c.prefetch::<{ ENGINE.cols() }>(corner, products);
-                    }
-                },
+                |corner| c.prefetch::<{ ENGINE.cols() }>(reads.output, corner, products),
                 |strip, ()| {
                     c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(
                         strip, products, finish,
@@ -153,8 +247,8 @@ pub mod planar_product {
     pub struct Partials<'a> {
         pub(crate) sums: &'a [Complex32],
         pub(crate) addends: split_product::Addends,
-        pub(crate) rows: usize,
-        pub(crate) cols: usize,
+        /// The rows, columns and batches of each.
+        pub(crate) size: [usize; 3],
     }
 
     #[device_only]
@@ -167,15 +261,10 @@ pub mod planar_product {
             c: Output<E, O>,
             finish: impl Fn(Entries<E, O>) -> [O; HEIGHT],
         ) {
-            let size = [self.rows, self.cols, 1];
-            split_product::add_parts(self.sums, self.addends, size, |entry, sum| {
-                c.write_entry([entry / self.cols, entry % self.cols], sum, finish)
+            let [rows, cols, _] = self.size;
+            split_product::add_parts(self.sums, self.addends, self.size, |entry, sum| {
+                c.write_entry(locate(entry, rows, cols, 1), sum, finish)
             });
         }
-    }
-
-    fn terms_if(wanted: bool, products: Products) -> Products {
-        let terms = if wanted { products.terms } else { 0 };
-        Products { terms, ..products }
     }
 }
