@@ -67,13 +67,14 @@ struct Arguments {
     /// [:packed][:parts=P],
     /// or `launch` for the host's time a call, and `first` for that of a first call.
     /// cgemv:n:MxN, cher:l:N and cherk:ln:NxK take the options up to :spread.
-    /// hplanar is like cgemm, with [:engine=mma|large|small]. convert:n:MxN:from=F:to=F takes forms
+    /// hplanar is like cgemm, with [:engine=mma|large|small|narrow|staged|direct|fma][:parts=P].
+    /// convert:n:MxN:from=F:to=F takes forms
     /// such as f32 or f16planar. Sparse cases are like cbsrmm:stencil48:b3:n16:row or
     /// zbellmm:random32768x1024:b16:n16:col, with [:alone][:conj][:blocks=col].
     /// Vector operations are like caxpy:N or zdotc:NxK, with [:row][:mixed][:each][:alone].
     /// Users' kernels are mimo:N, beamformer:SIDExFRAMES, block_solver:SIDE, elementwise:N, and
-    /// epilogue: before cgemm:MxNxK, zgemm:MxNxK, cherk:NxK, hplanar:MxNxK or
-    /// cbsrmm:MATRIX:bB:nN.
+    /// epilogue: before cgemm:MxNxK, zgemm:MxNxK, cherk:NxK, hplanar:MxNxK[:beta][:planes]
+    /// [:power] or cbsrmm:MATRIX:bB:nN.
     #[arg(value_name = "CASE", required_unless_present_any = ["file", "sweep"])]
     cases: Vec<String>,
     /// Leave out the first cases, which an earlier process has run.
@@ -231,7 +232,7 @@ mod tests {
             "cherk:ln:5x4:beta:pad=1",
             "zherk:uc:5x70:batch=2:list:modular:beta",
             "hplanar:nc:5x4x3:batch=2:list:offset=1:beta",
-            "hplanar:tn:8x8x8:engine=mma",
+            "hplanar:tn:8x8x80:engine=mma:parts=2",
             "caxpby:9x3:row:mixed:each:batch=2:list",
             "zdotc:100:pad=1:offset=1",
             "cnrm2:50x4",
@@ -256,6 +257,8 @@ mod tests {
             "epilogue:zgemm:5x4x3:batch=2",
             "epilogue:cherk:5x4",
             "epilogue:hplanar:8x8x8",
+            "epilogue:hplanar:8x8x8:beta:planes",
+            "epilogue:hplanar:8x8x8:power",
             "epilogue:cbsrmm:stencil3:b3:n4",
             "convert:n:5x4:from=f32:to=f16planar",
             "convert:c:5x4:from=bf16planar:to=f64:pad=1:offset=1:batch=2",

@@ -1,6 +1,7 @@
 //! `epilogue:OPERATION:..`: a user's epilogue beside the plain call that computes the same.
 
 use anyhow::{Result, bail, ensure};
+use oxiblas::planar::Output;
 use oxiblas::sparse::{Indices, SparseRef, Structure};
 use oxiblas::{
     AsStream, Buffer, Complex, Complex32, Device, Gemm, Herk, Layout, MatrixMut, MatrixRef,
@@ -18,6 +19,16 @@ use crate::sparse_matrices::Blocks;
 #[gpu_epilogue(T = [f32, f64], planar = [f16])]
 fn scaled<T: Real>(entry: Entry<Complex<T>, Complex<T>>, factor: Complex<T>) -> Complex<T> {
     factor * entry.product
+}
+
+#[gpu_epilogue(planar = [f16])]
+fn updated(entry: Entry<Complex32, Complex32>, factors: [Complex32; 2]) -> Complex32 {
+    factors[0] * entry.product + factors[1] * entry.old()
+}
+
+#[gpu_epilogue(planar = [f16])]
+fn power(entry: Entry<Complex32, f32>) -> f32 {
+    entry.product.norm_sqr()
 }
 
 #[gpu_epilogue(sparse = [Complex32], blocks = [3, 16])]
@@ -45,16 +56,30 @@ fn both_ways<T: Real>(
     output: Shape,
     product: impl Fn(bool, Complex<T>, MatrixMut<'_, Complex<T>>) -> oxiblas::Result<()>,
 ) -> Result<Measurement> {
+    let zeros = || Buffer::zeros(&bench.device, output.span()?);
+    compare(
+        bench,
+        case,
+        [zeros()?, zeros()?],
+        |fused, factor, c| product(fused, factor, MatrixMut::new(c, output)?),
+        |c| c.slice(..c.len().min(1 << 16))?.to_vec(),
+    )
+}
+
+/// The same for two outputs of any kind, of which a `sample` is checked.
+fn compare<T: Real, C>(
+    bench: &Bench,
+    case: &Case<'_>,
+    [mut fused, mut plain]: [C; 2],
+    product: impl Fn(bool, Complex<T>, &mut C) -> oxiblas::Result<()>,
+    sample: impl Fn(&C) -> oxiblas::Result<Vec<Complex<T>>>,
+) -> Result<Measurement> {
     case.finish()?;
     let factor = narrow(Complex::new(1.5, 0.5));
-    let run =
-        |fused, c: &mut Buffer<_>| anyhow::Ok(product(fused, factor, MatrixMut::new(c, output)?)?);
-    let zeros = || Buffer::zeros(&bench.device, output.span()?);
-    let (mut fused, mut plain) = (zeros()?, zeros()?);
+    let run = |fused, c: &mut C| anyhow::Ok(product(fused, factor, c)?);
     run(true, &mut fused)?;
     run(false, &mut plain)?;
-    let start = |c: &Buffer<Complex<T>>| c.slice(..c.len().min(1 << 16))?.to_vec();
-    for (found, expected) in start(&fused)?.into_iter().zip(start(&plain)?) {
+    for (found, expected) in sample(&fused)?.into_iter().zip(sample(&plain)?) {
         ensure!(
             widen(found - expected).norm() <= 1e-4 * (1.0 + widen(expected).norm()),
             "{found} with the epilogue, and {expected} without"
@@ -115,15 +140,63 @@ fn planar(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
     };
     let (a, b) = (operand(1, packed(m, k, 1))?, operand(2, packed(k, n, 1))?);
     let gemm = PlanarGemm::new(a.view(), b.view());
-    both_ways(
+    if case.flag("power") {
+        case.finish()?;
+        return detected(bench, &case, gemm, packed(m, n, 1));
+    }
+    let (to_planes, has_beta) = (case.flag("planes"), case.flag("beta"));
+    let beta = if has_beta {
+        Complex32::new(0.5, -1.0)
+    } else {
+        Complex32::ZERO
+    };
+    let run = |fused, factor, c: Output<'_, f16, Complex32>| match (fused, has_beta) {
+        (true, false) => gemm.run_with(scaled::with(factor), c),
+        (true, true) => gemm.run_with(updated::with([factor, beta]), c),
+        (false, _) => gemm.run(factor, beta, c),
+    };
+    if !to_planes {
+        return both_ways(bench, &case, packed(m, n, 1), |fused, factor, c| {
+            run(fused, factor, c.into())
+        });
+    }
+    let zeros = || PlanarMatrix::<f32>::zeros(device, m, n, Layout::ColMajor);
+    compare(
         bench,
         &case,
-        packed(m, n, 1),
-        |fused, factor, c| match fused {
-            true => gemm.run_with(scaled::with(factor), c),
-            false => gemm.run(factor, Complex32::ZERO, c),
-        },
+        [zeros()?, zeros()?],
+        |fused, factor, c| run(fused, factor, c.view_mut().into()),
+        PlanarMatrix::to_vec,
     )
+}
+
+/// An epilogue with a real output, beside the plain call with a complex one.
+fn detected(
+    bench: &Bench,
+    case: &Case<'_>,
+    gemm: PlanarGemm<'_, f16>,
+    shape: Shape,
+) -> Result<Measurement> {
+    let (device, len) = (&bench.device, shape.span()?);
+    let (mut real, mut complex) = (
+        Buffer::<f32>::zeros(device, len)?,
+        Buffer::<Complex32>::zeros(device, len)?,
+    );
+    let fused =
+        |c: &mut Buffer<_>| anyhow::Ok(gemm.run_with(power::with(), MatrixMut::new(c, shape)?)?);
+    let plain = |c: &mut Buffer<Complex32>| {
+        anyhow::Ok(gemm.run(Complex32::ONE, Complex32::ZERO, MatrixMut::new(c, shape)?)?)
+    };
+    fused(&mut real)?;
+    plain(&mut complex)?;
+    for (found, z) in real.to_vec()?.into_iter().zip(complex.to_vec()?) {
+        ensure!(
+            (found - z.norm_sqr()).abs() <= 1e-5 * found,
+            "{found} is not the power of {z}"
+        );
+    }
+    let rival = Rival::new("plain call", || plain(&mut complex));
+    bench.race(case.name, || fused(&mut real), vec![rival])
 }
 
 fn sparse(bench: &Bench, mut case: Case<'_>) -> Result<Measurement> {
