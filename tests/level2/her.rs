@@ -52,7 +52,7 @@ fn zero_alpha_touches_nothing<T: Real>() -> Result<()> {
 
 fn every_small_order_and_some_larger<T: Real>() -> Result<()> {
     let small = (0..=9).map(|order| (order, 600 / (order * order + 1)));
-    for (order, batches) in small.chain([(4, 0), (32, 3), (33, 3), (90, 1)]) {
+    for (order, batches) in small.chain([(4, 0), (32, 3), (33, 3), (61, 2), (90, 1)]) {
         for uplo in TRIANGLES {
             Update::random(uplo, order, batches).check::<T>(&Storage::usual())?;
         }

@@ -102,6 +102,26 @@ pub mod view {
             self.start(self.table as *const usize, batch)
         }
 
+        /// The same view, whose addresses then cost no test for a list.
+        ///
+        /// # Safety
+        /// It is no list.
+        pub unsafe fn assume_strided(self) -> Self {
+            Self { table: 0, ..self }
+        }
+
+        /// In a list, brings the address of this batch into L2 for a later `batch_ptr`, if there
+        /// is such a batch.
+        pub fn prefetch_batch_ptr(self, batch: usize) {
+            if self.table != 0 && batch < self.batches() {
+                // SAFETY: the table has an address for each batch.
+                unsafe {
+                    let address = (self.table as *const usize).add(batch);
+                    ptx!("prefetch.global.L2 {address:global};");
+                }
+            }
+        }
+
         /// A view of the same shape that starts `elements` further on in each batch.
         ///
         /// # Safety

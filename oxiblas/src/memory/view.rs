@@ -177,6 +177,11 @@ macro_rules! view_getters {
             self.view.shape.is_empty()
         }
 
+        /// Whether a table of addresses finds the batches, as in a list of more than one.
+        pub fn is_list(&self) -> bool {
+            self.view.place.table != 0
+        }
+
         /// Whether entries are read as their complex conjugates. Mutable views never are.
         pub fn is_conjugated(&self) -> bool {
             self.view.conjugated

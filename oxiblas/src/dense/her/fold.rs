@@ -14,6 +14,13 @@ pub mod fold {
         along: u32,
     }
 
+    impl Position {
+        /// Whether it is the first entry of its matrix.
+        pub fn is_first(self) -> bool {
+            self.line | self.along == 0
+        }
+    }
+
     /// The triangle of a square matrix, as lines that each join a long column and a short one.
     #[derive(Clone, Copy, Debug)]
     pub struct Fold {

@@ -7,35 +7,53 @@ use crate::{Complex, MatrixMut, Scalar, VectorRef, gpu_kernel};
 
 /// A += alpha·x·xᴴ on a triangle. Each thread takes 16 bytes of it, in entries `THREADS` apart.
 ///
-/// With `WHOLE_LINES`, a load of A fetches its whole cache line.
+/// With `WHOLE_LINES`, a load of A fetches its whole cache line. In lists, the addresses of the
+/// batch that is `ahead` further on are fetched early.
 ///
 /// # Safety
 /// A is column-major, and A and x have the same batches and the order of `triangle`, whose step
-/// is `THREADS`.
+/// is `THREADS`. Without `LISTS`, neither is a list.
 #[gpu_kernel(
     T = [f32, f64],
-    THREADS = [256, 640],
+    THREADS = [256, 384, 640],
     WHOLE_LINES = [false, true],
+    LISTS = [false, true],
     EARLY = [false, true],
-    only = !(WHOLE_LINES && THREADS > 256),
+    only = THREADS == 256 || !WHOLE_LINES,
     early_start = EARLY,
     late_release,
     threads = THREADS,
     uses(cache, fold),
 )]
 #[unchecked]
-pub unsafe fn her<T: Real, const THREADS: usize, const WHOLE_LINES: bool, const EARLY: bool>(
+pub unsafe fn her<
+    T: Real,
+    const THREADS: usize,
+    const WHOLE_LINES: bool,
+    const LISTS: bool,
+    const EARLY: bool,
+>(
     triangle: Fold,
+    ahead: usize,
     alpha: Scalar<T>,
     x: VectorRef<Complex<T>>,
     a: MatrixMut<Complex<T>>,
 ) {
     const DEPTH: usize = 16 / size_of::<Complex<T>>();
+    let (x, a) = match LISTS {
+        true => (x, a),
+        false => (x.assume_strided(), a.assume_strided()),
+    };
     let alpha = alpha.get();
     if alpha == 0.0 {
         return;
     }
     let mut positions = [triangle.position(block::x() * THREADS * DEPTH + thread::x()); DEPTH];
+    // The blocks of a matrix start together, so all of them would wait for one miss of its address.
+    if positions[0].is_first() {
+        a.prefetch_batch_ptr(positions[0].batch + ahead);
+        x.prefetch_batch_ptr(positions[0].batch + ahead);
+    }
     for i in 1..DEPTH {
         positions[i] = triangle.next(positions[i - 1]);
     }

@@ -16,6 +16,8 @@ use crate::{
 };
 
 const OPERATION: &str = "her";
+/// More entries than a card works on at once.
+const LOOK_AHEAD: usize = 1 << 20;
 
 /// A = alpha·x·xᴴ + A on one triangle of A, on the default stream of its device.
 ///
@@ -115,12 +117,15 @@ impl<'a, T: Real> Her<'a, T> {
             Layout::RowMajor => (uplo.transposed(), x.conjugate(), a.transpose()),
         };
         let (threads, whole_lines) = variant(a.rows());
+        let lists = x.is_list() || a.is_list();
         let triangle = Fold::new(a.rows(), uplo == Uplo::Upper, threads);
         let per_block = threads * 16 / size_of::<Complex<T>>();
         let grid = Grid::blocks((triangle.entries() * a.batches()).div_ceil(per_block));
-        let kernel = kernel::her::variant::<T>(threads, whole_lines, stream.card().sm >= 90)?;
+        let ahead = LOOK_AHEAD.div_ceil(triangle.entries());
+        let kernel =
+            kernel::her::variant::<T>(threads, whole_lines, lists, stream.card().sm >= 90)?;
         // SAFETY: the layout, the order and the batches are as the kernel requires.
-        unsafe { kernel.launch(stream, grid, triangle, alpha, x, a) }
+        unsafe { kernel.launch(stream, grid, triangle, ahead, alpha, x, a) }
     }
 }
 
@@ -129,7 +134,8 @@ fn variant(order: usize) -> (usize, bool) {
     match order {
         // Three such blocks fill a multiprocessor, and each covers several matrices.
         ..=30 => (640, false),
-        31..1024 => (256, false),
+        31..=60 => (384, false),
+        61..1024 => (256, false),
         // Only in long columns does little of a line belong to the other triangle.
         1024.. => (256, true),
     }
