@@ -57,6 +57,13 @@ fn every_small_order_and_some_larger<T: Real>() -> Result<()> {
             Update::random(uplo, order, batches).check::<T>(&Storage::usual())?;
         }
     }
+    // Lists have kernels of their own, and only one of the operands need be a list.
+    let lists = Storage::odd(Layout::ColMajor, Batching::List);
+    let plain = Storage::PLAIN;
+    let storages = [(lists.x, plain.a), (plain.x, lists.a)].map(|(x, a)| Storage { x, a, ..plain });
+    for order in [7, 33, 61] {
+        Update::random(Uplo::Upper, order, 3).check::<T>(&storages)?;
+    }
     // A line of the folded triangle is longer than a block.
     Update::random(Uplo::Lower, 259, 1).check::<T>(&[Storage::PLAIN])
 }
