@@ -9,11 +9,16 @@ use super::strip;
 #[crate::gpu_module(uses(strip))]
 pub mod hopper {
     /// The threads of a block. The kernel also needs `min_blocks = 1`.
-    pub const THREADS: usize = 384;
+    pub const THREADS: usize = threads(TILE_ROWS);
     /// The rows of a block's tile.
     pub const TILE_ROWS: usize = 128;
     /// The squares of the output about which `wanted` is asked.
     pub const SQUARE: usize = 128;
+
+    /// The threads of a block whose tiles have so many `rows`.
+    pub const fn threads(rows: usize) -> usize {
+        128 + 2 * rows
+    }
 
     /// The tile of the tensor maps, which also need `Swizzle::Bytes128`.
     pub const fn map_tile<E>() -> [u32; 2] {
@@ -36,9 +41,8 @@ pub mod hopper {
     const BAND: [usize; 2] = [8, 64];
     /// Between those, a band has this many bytes of A.
     const BAND_BYTES: usize = 4 << 20;
-    /// The boxes that fit in shared memory, leaving 32 KiB to the epilogue.
-    const BOXES: usize = 24;
-    const CONSUMER_WARPS: usize = 8;
+    /// The boxes for each multiplying warpgroup. With two, they leave 32 KiB of shared memory to the epilogue.
+    const BOXES: usize = 12;
 
     /// The planes of A or of B.
     #[device_only]
@@ -63,8 +67,8 @@ pub mod hopper {
     }
 
     #[device_only]
-    struct Stage<const PLANES: usize, const COLS: usize> {
-        a: [[wgmma::TileBox; TILE_ROWS / wgmma::BOX_LINES]; PLANES],
+    struct Stage<const PLANES: usize, const ROWS: usize, const COLS: usize> {
+        a: [[wgmma::TileBox; ROWS / wgmma::BOX_LINES]; PLANES],
         b: [[wgmma::TileBox; COLS.div_ceil(wgmma::BOX_LINES)]; PLANES],
     }
 
@@ -77,8 +81,8 @@ pub mod hopper {
 
     /// The stages, and one role's position among them.
     #[device_only]
-    struct Ring<const PLANES: usize, const COLS: usize, const CLUSTER: usize> {
-        stages: *mut Stage<PLANES, COLS>,
+    struct Ring<const PLANES: usize, const ROWS: usize, const COLS: usize, const CLUSTER: usize> {
+        stages: *mut Stage<PLANES, ROWS, COLS>,
         tickets: *mut Ticket,
         /// A phase of `full` ends when a stage has landed, and one of `free` when every warp of
         /// the cluster has done with it.
@@ -88,18 +92,20 @@ pub mod hopper {
         parity: bool,
     }
 
-    impl<const PLANES: usize, const COLS: usize, const CLUSTER: usize> Ring<PLANES, COLS, CLUSTER> {
-        const STAGES: usize =
-            BOXES * size_of::<wgmma::TileBox>() / size_of::<Stage<PLANES, COLS>>();
+    impl<const PLANES: usize, const ROWS: usize, const COLS: usize, const CLUSTER: usize>
+        Ring<PLANES, ROWS, COLS, CLUSTER>
+    {
+        const STAGES: usize = BOXES * ROWS / wgmma::BOX_LINES * size_of::<wgmma::TileBox>()
+            / size_of::<Stage<PLANES, ROWS, COLS>>();
 
         unsafe fn new() -> Self {
-            let stages: &mut [Stage<PLANES, COLS>; Self::STAGES] = shared::alloc();
+            let stages: &mut [Stage<PLANES, ROWS, COLS>; Self::STAGES] = shared::alloc();
             let tickets: &mut [Ticket; Self::STAGES] = shared::alloc();
             let [full, free]: &mut [[mbarrier::Barrier; Self::STAGES]; 2] = shared::alloc();
             if thread::index() == 0 {
                 for stage in 0..Self::STAGES {
                     full[stage].init(1);
-                    free[stage].init(CONSUMER_WARPS * CLUSTER);
+                    free[stage].init(ROWS / 16 * CLUSTER);
                 }
             }
             if CLUSTER > 1 {
@@ -174,7 +180,7 @@ pub mod hopper {
                 &mut *self.stages.add(self.at as usize),
                 &mut *self.full.add(self.at as usize),
             );
-            full.arrive_expecting(size_of::<Stage<PLANES, COLS>>());
+            full.arrive_expecting(size_of::<Stage<PLANES, ROWS, COLS>>());
             for plane in 0..PLANES {
                 for (index, to) in stage.a[plane].iter_mut().enumerate() {
                     let from =
@@ -251,37 +257,40 @@ pub mod hopper {
         }
     }
 
-    /// The rows of tiles that are taken together, if each of `steps` has so many `slices` of A.
+    /// The rows of tiles that are taken together, if each of `steps` has so many `lines` of A.
     ///
     /// With few terms the stores of the output fill the memory bus, which loses time whenever it
     /// turns round to read. In a tall band, the reads come together.
     #[unchecked]
-    unsafe fn band(steps: usize, slices: usize) -> usize {
-        let most_steps = BAND_BYTES / (slices * TILE_ROWS * wgmma::BOX_DEPTH);
+    unsafe fn band(steps: usize, lines: usize) -> usize {
+        let most_steps = BAND_BYTES / (lines * wgmma::BOX_DEPTH);
         ((most_steps as u32 / steps.min(most_steps) as u32) as usize).clamp(BAND[0], BAND[1])
     }
 
     /// Calls `visit` with the corner of each of this block's tiles.
     #[unchecked]
-    unsafe fn for_each_tile<const COLS: usize, const CLUSTER: usize>(
+    unsafe fn for_each_tile<const ROWS: usize, const COLS: usize, const CLUSTER: usize>(
         products: Products,
         band: usize,
         wanted: impl Fn(Corner) -> bool,
         visit: impl FnMut(Corner),
     ) {
         let (down, across) = (
-            products.rows.div_ceil(TILE_ROWS * CLUSTER),
+            products.rows.div_ceil(ROWS * CLUSTER),
             products.cols.div_ceil(COLS),
         );
         for tile in (block::x() / CLUSTER..down * across * products.batches)
             .step_by(grid::size()[0] / CLUSTER)
         {
             let Corner { batch, row, col } = locate(tile, down, across, band);
-            let (top, left) = (row * TILE_ROWS * CLUSTER, col * COLS);
+            let (top, left) = (row * ROWS * CLUSTER, col * COLS);
             let mut any = false;
             for below in 0..CLUSTER {
                 for beside in 0..COLS.div_ceil(SQUARE) {
-                    let (row, col) = (top + below * SQUARE, (left / SQUARE + beside) * SQUARE);
+                    let (row, col) = (
+                        (top + below * ROWS) / SQUARE * SQUARE,
+                        (left / SQUARE + beside) * SQUARE,
+                    );
                     any |= row < products.rows
                         && col < products.cols
                         && wanted(Corner { batch, row, col });
@@ -290,7 +299,7 @@ pub mod hopper {
             if any {
                 visit(Corner {
                     batch,
-                    row: top + block::x() % CLUSTER * TILE_ROWS,
+                    row: top + block::x() % CLUSTER * ROWS,
                     col: left,
                 });
             }
@@ -357,7 +366,7 @@ pub mod hopper {
         prepare: impl Fn(Corner) -> Prepared,
         finish: impl Fn(&Strip<E::Sum, PLANES, COLS>, Prepared),
     ) {
-        run_from::<E, PLANES, COLS, CLUSTER, Prepared>(
+        run_from::<E, PLANES, TILE_ROWS, COLS, CLUSTER, Prepared>(
             a,
             b,
             (0, products),
@@ -369,12 +378,17 @@ pub mod hopper {
 
     /// The same for a part of a longer sum: the terms of `products` start at the maps' term `first`.
     ///
+    /// A tile has [`TILE_ROWS`], or half as many `ROWS`. Then only one warpgroup multiplies, and the
+    /// kernel has `min_blocks = 2`.
+    ///
     /// # Safety
-    /// That of [`run`], but that the maps may go on if each line's terms fill a multiple of 128 bytes.
+    /// That of [`run`], but that the maps may go on if each line's terms fill a multiple of 128 bytes,
+    /// and the kernel has the [`threads`] of its `ROWS`.
     #[unchecked]
     pub unsafe fn run_from<
         E: wgmma::Operand,
         const PLANES: usize,
+        const ROWS: usize,
         const COLS: usize,
         const CLUSTER: usize,
         Prepared,
@@ -392,6 +406,12 @@ pub mod hopper {
                 "a tile has 32, 64, 128 or 256 / PLANES columns"
             )
         };
+        const {
+            assert!(
+                ROWS == TILE_ROWS || ROWS == TILE_ROWS / 2,
+                "a tile has 64 or 128 rows"
+            )
+        };
         let depth = wgmma::BOX_DEPTH / size_of::<E>();
         // With no terms, one step before the first brings zeros and reads nothing.
         let steps = products.terms.div_ceil(depth).max(1);
@@ -404,7 +424,7 @@ pub mod hopper {
             a.maps.map(tma::prefetch);
             b.maps.map(tma::prefetch);
         }
-        let ring = Ring::<PLANES, COLS, CLUSTER>::new();
+        let ring = Ring::<PLANES, ROWS, COLS, CLUSTER>::new();
         // The shuffle shows ptxas that a warp agrees, so it keeps descriptors in uniform registers.
         let group = warp::shuffle((thread::index() / wgmma::THREADS) as u32, 0) as usize;
 
@@ -412,9 +432,9 @@ pub mod hopper {
             wgmma::release_registers::<56>();
             if thread::index() == 0 {
                 let mut ring = ring;
-                for_each_tile::<COLS, CLUSTER>(
+                for_each_tile::<ROWS, COLS, CLUSTER>(
                     products,
-                    band(steps, PLANES * CLUSTER),
+                    band(steps, PLANES * CLUSTER * ROWS),
                     wanted,
                     |corner| {
                         ring.announce(Ticket {
@@ -430,7 +450,7 @@ pub mod hopper {
                 ring.close();
             }
         } else {
-            wgmma::claim_registers::<224>();
+            wgmma::claim_registers::<{ if ROWS == TILE_ROWS { 224 } else { 200 } }>();
             let mut ring = ring;
             let sums: [[[E::Sum; 4]; COLS / 8]; PLANES];
             loop {

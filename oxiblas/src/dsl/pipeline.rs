@@ -81,7 +81,10 @@ pub mod pipeline {
                 continue;
             }
 
-            let (mut a_share, mut b_share) = (a.share(batch, row, rows), b.share(batch, col, cols));
+            let (mut a_share, mut b_share) = (
+                a.share(batch, [row, 0], rows),
+                b.share(batch, [col, 0], cols),
+            );
             let mut unfetched = terms as isize;
             let mut fetch = |stage: u32, has_all_lines: bool| {
                 if has_all_lines && unfetched >= DEPTH as isize {

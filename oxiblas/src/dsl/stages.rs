@@ -86,11 +86,11 @@ pub mod stages {
         pub unsafe fn share(
             self,
             batch: usize,
-            first_line: usize,
+            [first_line, first_k]: [usize; 2],
             lines: usize,
         ) -> Share<E, PLANES> {
             let ((line, k), (line_stride, k_stride)) = (self.first_copy(), self.strides());
-            let offset = (first_line + line) * line_stride + k * k_stride;
+            let offset = (first_line + line) * line_stride + (first_k + k) * k_stride;
             Share {
                 sources: self.planes.map(|plane| plane.batch_ptr(batch).add(offset)),
                 lines_left: (lines - first_line).min(LINES) as i32 - line as i32,

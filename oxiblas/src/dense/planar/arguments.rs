@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::in_place_file::in_place::Teams;
+use super::panels::ALIGNMENT;
 use super::plan::Plan;
 use crate::dsl::hopper;
 use crate::kernel::Kernel;
@@ -117,7 +118,7 @@ impl Plan {
         let size @ [rows, cols, batches] = [a.rows(), b.cols(), a.batches()];
         let work = [rows, cols, a.cols(), batches, self.part_terms];
         match self.engine.takes_maps() {
-            false => launch.arg(&Views([a, b], work, self.teams(rows, cols))),
+            false => launch.arg(&Views([a, b], work, self.teams([rows, cols, a.cols()]))),
             true => launch.arg(&Maps::new([a, b], work)?),
         }
         launch.arg(&destination);
@@ -137,7 +138,17 @@ pub struct Views<'a, E: Pod>([PlanarRef<'a, E>; 2], Work, Teams);
 unsafe impl<E: Pod> KernelArg for Views<'_, E> {
     fn write(&self, launch: &mut Launch<'_>) {
         let conjugate = self.0.map(|operand| operand.is_conjugated());
-        (self.0.map(PlanarRef::planes), conjugate, self.1, self.2).write(launch);
+        let are_aligned = self
+            .0
+            .iter()
+            .all(|operand| operand.lies_in_chunks_of(ALIGNMENT));
+        (
+            self.0.map(PlanarRef::planes),
+            (conjugate, are_aligned),
+            self.1,
+            self.2,
+        )
+            .write(launch);
     }
 }
 

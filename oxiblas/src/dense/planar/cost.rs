@@ -1,4 +1,6 @@
-//! The time that a plan takes, as fitted to random shapes on an H100.
+//! The time that a plan takes, as fitted to random shapes on an H100 and an H200.
+//!
+//! The constants are fitted together, for the choices that they lead to. None is a measurement alone.
 
 use super::Engine;
 use super::direct_file::direct;
@@ -7,17 +9,24 @@ use super::plan::Plan;
 use crate::Card;
 
 /// The host's time for a launch, which bounds that of a small product.
-pub const LAUNCH_US: f32 = 5.3;
+pub const LAUNCH_US: f32 = 4.8;
+/// What making tensor maps adds to that.
+const MAPS_US: f32 = 1.2;
 /// For starting any kernel.
-const START_US: f32 = 1.68;
+const START_US: f32 = 1.24;
 /// For each byte of the operands and the output.
-const BYTE_US: f32 = 9.1e-8;
+const BYTE_US: f32 = 9.4e-8;
 /// For copying an operand, and for each of its bytes.
-const COPY_US: [f32; 2] = [3.93, 1.2e-6];
+const COPY_US: [f32; 2] = [2.62, 7.7e-7];
 /// For adding the parts of a split product, and for each of their bytes.
-const TOTAL_US: [f32; 2] = [5.59, 5.6e-7];
+const TOTAL_US: [f32; 2] = [3.07, 7.5e-7];
 /// For halving the ways of a sum.
-const HALVING_US: f32 = 0.636;
+const HALVING_US: f32 = 0.186;
+
+/// The share that an operand which straddles sectors adds to a `wgmma` step, on a full card.
+const STRADDLING: f32 = 1.74;
+/// The share that rows which are not stored in runs of four add to a `wgmma` tile's latency.
+const SINGLE_STORES: f32 = 0.181;
 
 /// An engine's microseconds for a block's tiles, and for each step of their terms.
 struct Rates {
@@ -29,16 +38,23 @@ struct Rates {
     latency: [f32; 2],
 }
 
+/// Those of [`Engine::MmaStaged`] where it needs no loads of single elements.
+const ALIGNED_STAGED: Rates = Rates {
+    depth: 32,
+    busy: [0.29, 0.563],
+    latency: [5.22, 0.309],
+};
+
 impl Engine {
     const fn rates(self) -> Rates {
         let (depth, busy, latency) = match self {
-            Self::Mma => (32, [5.01, 0.569], [6.8, 1.58]),
-            Self::WgmmaLarge => (64, [6.37, 0.846], [8.9, 1.01]),
-            Self::WgmmaSmall => (64, [2.25, 0.0146], [5.69, 0.897]),
-            Self::WgmmaNarrow => (64, [1.64, 0.00835], [3.6, 0.877]),
-            Self::MmaDirect => (direct::WARP_TILE[2], [0.362, 0.95], [3.26, 0.947]),
-            Self::Fma => (direct::AHEAD, [0.236, 0.405], [0.308, 0.373]),
-            Self::MmaStaged => (32, [0.713, 0.768], [3.64, 1.05]),
+            Self::Mma => (32, [3.0, 0.45], [5.0, 0.85]),
+            Self::WgmmaLarge => (64, [3.65, 0.92], [8.36, 1.08]),
+            Self::WgmmaSmall => (64, [0.708, 0.225], [5.89, 0.757]),
+            Self::WgmmaNarrow => (64, [0.252, 0.523], [5.34, 0.471]),
+            Self::MmaDirect => (direct::WARP_TILE[2], [0.589, 0.832], [2.65, 0.68]),
+            Self::Fma => (direct::AHEAD, [0.365, 0.148], [0.0189, 0.476]),
+            Self::MmaStaged => (32, [0.879, 0.588], [3.24, 0.779]),
         };
         Rates {
             depth,
@@ -61,12 +77,21 @@ impl Plan {
             depth,
             busy,
             latency,
-        } = engine.rates();
+        } = match engine {
+            Engine::MmaStaged if problem.copied_bytes(Engine::Mma).next().is_none() => {
+                ALIGNED_STAGED
+            }
+            _ => engine.rates(),
+        };
         let blocks = self.blocks(problem.output);
         // The blocks' worth of work on the busiest multiprocessor.
         let load = match engine.takes_maps() {
-            true => blocks.div_ceil(self.multiprocessors(card)),
-            false => (blocks * parts).div_ceil(card.multiprocessors as usize),
+            true => blocks
+                .saturating_mul(engine.resident())
+                .div_ceil(self.resident(card)),
+            false => blocks
+                .saturating_mul(parts)
+                .div_ceil(card.multiprocessors as usize),
         };
         let waves = load.div_ceil(engine.resident()) as f32;
         let steps = self
@@ -79,17 +104,32 @@ impl Plan {
         let [height, width] = [engine.rows(), engine.cols()].map(|size| size as f32);
         let stored = rows.min(height) / height;
         let loaded = (rows.min(height) + cols.min(width)) / (height + width);
+        // A cluster shares its loads, and so is not bound by them.
+        let loaded = match engine.takes_maps() && engine.cluster() == 1 {
+            true => {
+                let occupied =
+                    blocks as f32 * parts as f32 / (card.multiprocessors as f32 * load as f32);
+                loaded * (1.0 + STRADDLING * occupied * problem.straddling as f32)
+            }
+            false => loaded,
+        };
+        let stores_singly = engine.takes_maps() && !problem.output[1].is_multiple_of(4);
+        let slowed = if stores_singly {
+            1.0 + SINGLE_STORES
+        } else {
+            1.0
+        };
         let sums = 8.0 * rows * cols * batches * parts as f32;
         let bounds = [
             load as f32 * (stored * busy[0] + steps * loaded * busy[1]),
-            waves * (latency[0] + steps * latency[1] + self.log_ways as f32 * HALVING_US),
+            waves * (slowed * latency[0] + steps * latency[1] + self.log_ways as f32 * HALVING_US),
             BYTE_US * (4.0 * problem.terms as f32 * (rows + cols) * batches + sums),
         ];
         // They overlap, but not wholly.
         let mut device = START_US + bounds.iter().map(|us| us * us).sum::<f32>().sqrt();
 
         let copies = problem.copied_bytes(engine).map(|bytes| (COPY_US, bytes));
-        let mut host = LAUNCH_US;
+        let mut host = LAUNCH_US + if engine.takes_maps() { MAPS_US } else { 0.0 };
         for ([once, each], bytes) in copies.chain((parts > 1).then_some((TOTAL_US, sums))) {
             device += once + each * bytes;
             host += LAUNCH_US;

@@ -23,6 +23,8 @@ pub struct Problem {
     pub terms: usize,
     /// The bytes of A and of B that are copied first for the portable loop, and for tensor maps.
     copies: [[f32; 2]; 2],
+    /// How many of them tensor maps read in a way that [`Lines::straddles`].
+    pub straddling: usize,
     /// The most elements from a term of a line to the next.
     term_stride: usize,
     /// Whether loads coalesce better along the terms than across the lines.
@@ -34,11 +36,13 @@ impl Problem {
     pub fn of<E: Half>(operands @ [a, b]: [PlanarRef<'_, E>; 2]) -> Self {
         let larger = if a.rows() > b.rows() { a } else { b };
         let [a_stride, b_stride] = operands.map(|lines| lines.planes()[0].shape().strides().1);
-        let copies = |engine| operands.map(|lines| Lines::new(lines, engine).copied_bytes() as f32);
+        let [portable, mapped] = [Engine::Mma, Engine::WgmmaSmall]
+            .map(|engine| operands.map(|lines| Lines::new(lines, engine)));
         Self {
             output: [a.rows(), b.rows(), a.batches()],
             terms: a.cols(),
-            copies: [Engine::Mma, Engine::WgmmaSmall].map(copies),
+            copies: [portable, mapped].map(|pair| pair.map(|lines| lines.copied_bytes() as f32)),
+            straddling: mapped.iter().filter(|lines| lines.straddles()).count(),
             term_stride: a_stride.max(b_stride),
             along_terms: larger.layout() == Layout::RowMajor || larger.rows() < 16,
         }
@@ -69,8 +73,11 @@ impl Problem {
     /// The plan that should be fastest. A `forced` engine has one part, unless `parts` are given.
     pub fn plan(&self, forced: Option<Engine>, parts: Option<usize>, card: &Card) -> Plan {
         let parts = parts.or(forced.map(|_| 1));
-        let allowed =
-            |engine: Engine| forced.map_or(engine.supports(card), |forced| forced == engine);
+        let allowed = |engine: Engine| match (forced, engine) {
+            (Some(forced), _) => forced == engine,
+            (None, Engine::Mma) if Engine::WgmmaLarge.supports(card) => false,
+            (None, _) => engine.supports(card),
+        };
         let (mut best, mut least) = (Plan::new(Engine::Mma, self.terms, 1), f32::INFINITY);
         for engine in Engine::ALL
             .into_iter()
@@ -100,7 +107,10 @@ impl Problem {
     ) -> impl Iterator<Item = Plan> {
         let room = card.multiprocessors as usize * engine.resident();
         let log_ways: &[u32] = match engine {
-            Engine::Fma => &[0, 2, 4, 6, 8],
+            // Neighbouring threads must load neighbouring elements.
+            Engine::Fma if !self.along_terms => &[0, 2, 4],
+            Engine::Fma if self.terms > 24 => &[2, 4, 6, 8],
+            Engine::Fma => &[0, 2, 4],
             Engine::MmaDirect => &[0, 1, 2, 3],
             _ => &[0],
         };
@@ -153,6 +163,7 @@ impl Engine {
             output,
             terms: terms.min(isize::MAX as usize),
             copies: [[0.0; 2]; 2],
+            straddling: 0,
             term_stride: 1,
             along_terms: true,
         };

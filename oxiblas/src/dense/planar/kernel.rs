@@ -51,7 +51,8 @@ pub fn find<E: Half>(
     early_start = EARLY,
     late_release,
     threads = ENGINE.threads(),
-    min_blocks = ENGINE.resident(),
+    // A multiprocessor of sm_75 holds only four blocks of `Fma`.
+    min_blocks = if EARLY || ENGINE.resident() < 4 { ENGINE.resident() } else { 4 },
     uses(planar_product, scaled),
 )]
 pub unsafe fn planar_gemm<E, const ENGINE: Engine, const EARLY: bool>(

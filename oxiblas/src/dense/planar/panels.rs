@@ -8,8 +8,8 @@ use crate::{
     Workspace,
 };
 
-/// The staged loops need each contiguous line to start at a multiple of this many bytes.
-const ALIGNMENT: usize = 16;
+/// Copies to shared memory need each contiguous line to start at a multiple of this many bytes.
+pub const ALIGNMENT: usize = 16;
 /// The same in elements. No panel is cut narrower.
 pub const GRAIN: usize = ALIGNMENT / 2;
 
@@ -35,6 +35,12 @@ impl<'a, E: Half> Lines<'a, E> {
         Self { matrix, in_place }
     }
 
+    /// Whether it is read in place, and every other line starts in the middle of a 32-byte sector.
+    pub fn straddles(&self) -> bool {
+        let pitch = self.matrix.planes()[0].shape().leading_dimension;
+        self.in_place && !pitch.is_multiple_of(2 * GRAIN)
+    }
+
     /// The size of a whole copy, or 0 if it needs none.
     pub fn copied_bytes(&self) -> usize {
         self.room(self.matrix.rows(), self.matrix.batches())
@@ -44,7 +50,11 @@ impl<'a, E: Half> Lines<'a, E> {
     /// The shape of each plane of the copy of some lines and batches.
     fn packed(&self, lines: usize, batches: usize) -> Shape {
         let shape = Shape::new(lines, self.matrix.cols(), self.matrix.layout());
-        let pitch = shape.leading_dimension.next_multiple_of(GRAIN);
+        // Long lines start with a line of the cache, so that no sector is read from L2 twice.
+        let grain = (shape.leading_dimension / 8)
+            .clamp(GRAIN, 64)
+            .next_power_of_two();
+        let pitch = shape.leading_dimension.next_multiple_of(grain);
         let batches = if self.matrix.repeats() { 1 } else { batches };
         shape
             .with_leading_dimension(pitch)

@@ -3,7 +3,6 @@
 use super::Engine;
 use super::in_place_file::in_place::Teams;
 use crate::dsl::divisor::Divisor;
-use crate::dsl::hopper;
 use crate::{Card, Grid};
 
 /// A part's terms are a multiple of this, which fills the stages of every loop.
@@ -36,13 +35,18 @@ impl Plan {
         }
     }
 
-    pub fn teams(self, rows: usize, cols: usize) -> Teams {
+    /// For a panel of this size.
+    pub fn teams(self, [rows, cols, terms]: [usize; 3]) -> Teams {
         let (down, across) = (
             rows.div_ceil(self.engine.rows()),
             cols.div_ceil(self.engine.cols()),
         );
-        // Down the columns B is read once, but the stores are scattered: single entries the most.
-        let few = if self.engine == Engine::Fma { 8 } else { 512 };
+        // Down the columns B is read once, but the stores are scattered. Few terms do not repay that.
+        let few = match self.engine {
+            Engine::Fma => 8,
+            _ if terms <= 16 => 64,
+            _ => 512,
+        };
         let down_columns = rows <= few && down < across;
         Teams {
             log_ways: self.log_ways,
@@ -60,22 +64,22 @@ impl Plan {
             .div_ceil(self.engine.most_ways() >> self.log_ways)
     }
 
-    /// Those that each part has, if its blocks stay resident. They make whole clusters.
-    pub fn multiprocessors(self, card: &Card) -> usize {
-        let cluster = self.engine.cluster();
-        (card.multiprocessors as usize / (self.parts * cluster)).max(1) * cluster
+    /// The blocks of each part that the card holds at once. They make whole clusters.
+    pub fn resident(self, card: &Card) -> usize {
+        let (all, cluster) = (
+            card.multiprocessors as usize * self.engine.resident(),
+            self.engine.cluster(),
+        );
+        (all / (self.parts * cluster)).max(1) * cluster
     }
 
+    /// The tiles lie along x, and z if that is too short. The parts lie along y.
     pub fn grid(self, output: [usize; 3], card: &Card) -> Grid {
         let Self { engine, parts, .. } = self;
-        if engine.takes_maps() {
-            let multiprocessors = self.multiprocessors(card);
-            return Grid::blocks([
-                hopper::blocks(output, engine.cols(), engine.cluster(), multiprocessors),
-                parts,
-            ]);
-        }
         let blocks = self.blocks(output);
+        if engine.takes_maps() {
+            return Grid::blocks([blocks.min(self.resident(card)), parts]);
+        }
         let along_x = blocks.min(Grid::LIMIT[0] as usize);
         match engine {
             // Each block takes several tiles if there are more than a grid can have.

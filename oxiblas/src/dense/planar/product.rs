@@ -35,7 +35,7 @@ pub mod planar_product {
         /// The same on single tiles of 128 × 64, for outputs that large ones would not spread over
         /// the card.
         WgmmaSmall,
-        /// The same on tiles of 128 × 32, where even small ones leave half the card idle.
+        /// The same on tiles of 64 × 64, where even small ones would be too few or half empty.
         WgmmaNarrow,
         /// `mma.sync` on tiles of 64 × 64, which reads any operand in place. For middle sizes.
         MmaStaged,
@@ -50,7 +50,8 @@ pub mod planar_product {
         pub const fn rows(self) -> usize {
             match self {
                 Self::Mma => pipeline::TILE_ROWS,
-                Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => hopper::TILE_ROWS,
+                Self::WgmmaLarge | Self::WgmmaSmall => hopper::TILE_ROWS,
+                Self::WgmmaNarrow => hopper::TILE_ROWS / 2,
                 Self::MmaDirect => direct::WARP_TILE[0],
                 Self::Fma => 1,
                 Self::MmaStaged => staged::SIDE,
@@ -62,8 +63,7 @@ pub mod planar_product {
             match self {
                 Self::Mma => pipeline::tile_cols(2),
                 Self::WgmmaLarge => 128,
-                Self::WgmmaSmall => 64,
-                Self::WgmmaNarrow => 32,
+                Self::WgmmaSmall | Self::WgmmaNarrow => 64,
                 Self::MmaStaged => staged::SIDE,
                 Self::MmaDirect => direct::WARP_TILE[1],
                 Self::Fma => 1,
@@ -82,7 +82,9 @@ pub mod planar_product {
         pub const fn threads(self) -> usize {
             match self {
                 Self::Mma => pipeline::THREADS,
-                Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => hopper::THREADS,
+                Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => {
+                    hopper::threads(self.rows())
+                }
                 Self::MmaStaged | Self::MmaDirect | Self::Fma => in_place::THREADS,
             }
         }
@@ -91,8 +93,8 @@ pub mod planar_product {
         pub const fn resident(self) -> usize {
             match self {
                 Self::Mma => pipeline::RESIDENT,
-                Self::WgmmaLarge | Self::WgmmaSmall | Self::WgmmaNarrow => 1,
-                Self::MmaStaged | Self::MmaDirect => 2,
+                Self::WgmmaLarge | Self::WgmmaSmall => 1,
+                Self::WgmmaNarrow | Self::MmaStaged | Self::MmaDirect => 2,
                 Self::Fma => 5,
             }
         }
@@ -138,6 +140,8 @@ pub mod planar_product {
         a: [MatrixRef<E>; 2],
         b: [MatrixRef<E>; 2],
         conjugate: [bool; 2],
+        /// Whether both suit `pipeline::run`.
+        are_aligned: bool,
         pub work: Work,
         teams: in_place::Teams,
     }
@@ -184,6 +188,7 @@ pub mod planar_product {
                     lines,
                     (first, products),
                     self.teams,
+                    self.are_aligned,
                     |corner| c.prefetch::<{ staged::STRIP_WIDTH }>(reads.output, corner, products),
                     |strip| c.write::<{ staged::STRIP_WIDTH }, WARPS>(strip, products, finish),
                 ),
@@ -225,16 +230,14 @@ pub mod planar_product {
         ) {
             let (first, products) = self.work.part(reads);
             let c = c.after(block::y() * products.batches);
-            hopper::run_from::<E, 2, { ENGINE.cols() }, { ENGINE.cluster() }, ()>(
+            hopper::run_from::<E, 2, { ENGINE.rows() }, { ENGINE.cols() }, { ENGINE.cluster() }, ()>(
                 self.a,
                 self.b,
                 (first, products),
                 |_| true,
                 |corner| c.prefetch::<{ ENGINE.cols() }>(reads.output, corner, products),
                 |strip, ()| {
-                    c.write::<{ ENGINE.cols() }, { hopper::TILE_ROWS / 16 }>(
-                        strip, products, finish,
-                    )
+                    c.write::<{ ENGINE.cols() }, { ENGINE.rows() / 16 }>(strip, products, finish)
                 },
             );
         }

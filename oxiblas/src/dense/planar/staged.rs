@@ -17,10 +17,15 @@ pub mod staged {
     #[device_only]
     const TURNS: usize = SIDE * DEPTH / in_place::THREADS;
 
+    #[device_only]
+    const STAGES: u32 = 4;
+    #[device_only]
+    type Ring<E> = Stages<E, 2, SIDE, { STAGES as usize }>;
+
     /// One thread's share of the loads of an operand. Neighbours take neighbouring elements.
     #[device_only]
     struct Loader<E> {
-        stages: Stages<E, 2, SIDE, 2>,
+        stages: Ring<E>,
         /// Its line, from its term of the next stage on.
         line: Lines<E, 1>,
         /// The bytes from one of its elements to the next.
@@ -34,11 +39,14 @@ pub mod staged {
 
     impl<E> Loader<E> {
         /// For the tile from the line and term `first` on, of an operand with so many `lines`.
-        unsafe fn new(operand: Operand<E>, batch: usize, first: [usize; 2], lines: usize) -> Self {
-            let (stages, thread) = (
-                Stages::<E, 2, SIDE, 2>::new(operand.planes),
-                thread::index(),
-            );
+        unsafe fn new(
+            operand: Operand<E>,
+            stages: Ring<E>,
+            batch: usize,
+            first: [usize; 2],
+            lines: usize,
+        ) -> Self {
+            let thread = thread::index();
             let (plane, lines) = (operand.planes[0], (lines - first[0]).min(SIDE) as i32);
             let place = |line: usize, term: usize, contiguous: usize| {
                 stages.place(line, term) + (contiguous * size_of::<E>() % 16) as u32
@@ -129,18 +137,97 @@ pub mod staged {
         }
     }
 
+    /// A block's work. Each pair is for A and then B.
+    #[device_only]
+    struct Tile {
+        batch: usize,
+        /// Its first lines, and the lines of the operands.
+        starts: [usize; 2],
+        sizes: [usize; 2],
+        first: usize,
+        terms: i32,
+    }
+
+    impl Tile {
+        /// Fills one stage after another through registers, and calls `multiply` on each.
+        unsafe fn load_elements<E>(
+            self,
+            operands: [Operand<E>; 2],
+            stages: [Ring<E>; 2],
+            multiply: impl FnMut(u32),
+        ) {
+            let mut loaders = [0, 1].map(|side| {
+                let first = [self.starts[side], self.first];
+                Loader::new(
+                    operands[side],
+                    stages[side],
+                    self.batch,
+                    first,
+                    self.sizes[side],
+                )
+            });
+            let (mut left, mut stage) = (self.terms, 0);
+            let mut loaded = [0, 1].map(|side| loaders[side].load(left));
+            #[unroll(never)]
+            while left > 0 {
+                // Every warp was done with this stage before the last barrier.
+                for side in 0..2 {
+                    loaders[side].put(stage, loaded[side]);
+                }
+                block::sync();
+                left -= DEPTH as i32;
+                if left > 0 {
+                    loaded = [0, 1].map(|side| loaders[side].load(left));
+                }
+                multiply(stage);
+                stage ^= 1;
+            }
+        }
+
+        /// The same by asynchronous copies of 16 bytes, which take far fewer instructions.
+        unsafe fn copy_chunks<E>(self, stages: [Ring<E>; 2], multiply: impl FnMut(u32)) {
+            let mut shares = [0, 1].map(|side| {
+                stages[side].share(
+                    self.batch,
+                    [self.starts[side], self.first],
+                    self.sizes[side],
+                )
+            });
+            // The first steps only start copies.
+            let (mut step, mut left) = (0, self.terms);
+            #[unroll(never)]
+            while left > -((STAGES - 1) as i32) * DEPTH as i32 {
+                if step >= STAGES - 1 {
+                    copy::wait::<{ STAGES as usize - 2 }>();
+                    block::sync();
+                }
+                if left > 0 {
+                    for side in 0..2 {
+                        stages[side].fetch(&mut shares[side], step % STAGES, left as usize);
+                    }
+                }
+                copy::commit();
+                if step >= STAGES - 1 {
+                    multiply((step + 1) % STAGES);
+                }
+                (step, left) = (step + 1, left - DEPTH as i32);
+            }
+        }
+    }
+
     /// Multiplies the terms from `first` on. Each warp whose strip has entries calls `prepare`
     /// before its products, and `finish` after them.
     ///
     /// # Safety
     /// The operands have the lines, batches and terms of `products`, fewer than 2³¹. The block has
     /// `in_place::THREADS`, which all call this together. There is a block along x and z for each tile
-    /// that `teams` counts.
+    /// that `teams` counts. If they `are_aligned`, they suit `pipeline::run` from the term `first` on.
     #[unchecked]
     pub unsafe fn run<E: mma::Factor>(
         operands: [Operand<E>; 2],
         (first, products): (usize, Products),
         teams: Teams,
+        are_aligned: bool,
         prepare: impl Fn(Corner),
         finish: impl Fn(&Strip<f32, 2, STRIP_WIDTH>),
     ) {
@@ -150,11 +237,7 @@ pub mod staged {
             return;
         }
         let (starts, sizes) = ([row * SIDE, col * SIDE], [products.rows, products.cols]);
-        let mut loaders = [0, 1]
-            .map(|side| Loader::new(operands[side], batch, [starts[side], first], sizes[side]));
-        let stages = loaders.map(|loader| loader.stages);
-        let mut left = products.terms as i32;
-        let mut loaded = [0, 1].map(|side| loaders[side].load(left));
+        let stages = operands.map(|operand| Ring::<E>::new(operand.planes));
 
         // The shuffle shows ptxas that a warp agrees, so it keeps the corner in uniform registers.
         let index = warp::shuffle(warp::index() as u32, 0) as usize;
@@ -171,18 +254,7 @@ pub mod staged {
         let readers = [stages[0].left_reader(down), stages[1].right_reader(across)];
         let zero = Sums::<Mma<E, 16, 16>, 16, STRIP_WIDTH>::zero();
         let mut sums = Complex::new(zero, zero);
-        let mut stage = 0;
-        #[unroll(never)]
-        while left > 0 {
-            // Every warp was done with this stage before the last barrier.
-            for side in 0..2 {
-                loaders[side].put(stage, loaded[side]);
-            }
-            block::sync();
-            left -= DEPTH as i32;
-            if left > 0 {
-                loaded = [0, 1].map(|side| loaders[side].load(left));
-            }
+        let mut multiply = |stage: u32| {
             if exists {
                 for half in 0..2 {
                     let [a_re, a_im] = stages[0]
@@ -202,7 +274,18 @@ pub mod staged {
                     );
                 }
             }
-            stage ^= 1;
+        };
+        let tile = Tile {
+            batch,
+            starts,
+            sizes,
+            first,
+            terms: products.terms as i32,
+        };
+        if are_aligned {
+            tile.copy_chunks(stages, multiply);
+        } else {
+            tile.load_elements(operands, stages, multiply);
         }
         if exists {
             let sums = [sums.re.parts[0], sums.im.parts[0]];
