@@ -1,7 +1,7 @@
 //! `cgemm:OPS:MxNxK` and `zgemm:OPS:MxNxK`.
 //!
-//! `:native` and `:modular` force a path, and `:portable` the modular path's loop. `:packed` and
-//! `:parts=P` make a native plan of the `:engine` and the `:tile`. `:explain` prints what the call
+//! `:native` and `:modular` force a path, and `:portable` the modular path's loop. `:packed`,
+//! `:short` and `:parts=P` make a native plan of the `:engine` and the `:tile`. `:explain` prints what the call
 //! did, and the errors of cuBLAS on the same entries, to standard error.
 
 use anyhow::{Context, Result, bail};
@@ -38,8 +38,8 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let tile = case.choice("tile", &TILES)?;
     let engine = case.choice("engine", &ENGINES)?;
     let parts = case.value("parts")?;
-    let [modular, portable, packed, explain] =
-        ["modular", "portable", "packed", "explain"].map(|name| case.flag(name));
+    let [modular, portable, packed, short, explain] =
+        ["modular", "portable", "packed", "short", "explain"].map(|name| case.flag(name));
     let options = case.options()?;
     case.finish()?;
     let path = forced_path(&options, modular)?;
@@ -66,8 +66,10 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     gemm = tile.map_or(gemm, |tile| gemm.tile(tile));
     gemm = engine.map_or(gemm, |engine| gemm.engine(engine));
     let mut plan = Plan::best::<T>([m, n, batches], k, device.card());
-    if packed || parts.is_some() {
+    let is_planned = packed || short || parts.is_some();
+    if is_planned {
         plan = forced::<T>(device, packed, engine, tile, parts);
+        plan.class = if short { Class::Short } else { plan.class };
         gemm = gemm.plan(plan);
     }
     gemm = if portable { gemm.portable() } else { gemm };
@@ -96,9 +98,7 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let (routines, vendor_errors): (Vec<_>, Vec<_>) = routines.into_iter().unzip();
     if explain {
         eprintln!("{}: {outcome:?}", case.name);
-        if outcome.path == Path::Native
-            && (packed || parts.is_some() || (engine, tile) == (None, None))
-        {
+        if outcome.path == Path::Native && (is_planned || (engine, tile) == (None, None)) {
             eprintln!("  {plan:?}");
         }
         for (routine, theirs) in routines.iter().zip(vendor_errors) {

@@ -64,7 +64,7 @@ struct Arguments {
     largest: u32,
     /// Such as cgemm:cn:4096x4096x512[:batch=B][:list][:beta][:pad=P][:offset=E][:spread=S]
     /// [:native|modular][:portable][:explain][:tile=large|small|tiny][:engine=fma|mma|hopper]
-    /// [:packed][:parts=P],
+    /// [:packed|short][:parts=P],
     /// or `launch` for the host's time a call, and `first` for that of a first call.
     /// cgemv:n:MxN, cher:l:N and cherk:ln:NxK take the options up to :spread.
     /// hplanar is like cgemm, with [:engine=mma|large|small|narrow|staged|direct|fma][:parts=P].

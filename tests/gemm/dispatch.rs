@@ -25,8 +25,8 @@ fn each_class_of_shape_gets_its_kernel<T: Real>() -> Result<()> {
         for shape in [
             [3, 3, 3, 1 << 20],
             [5, 7, 200, 1 << 16],
-            [1 << 22, 3, 12, 1],
-            [4, 1 << 24, 4, 1],
+            [1 << 22, 3, 40, 1],
+            [4, 1 << 22, 24, 1],
         ] {
             assert_eq!(kind(shape), (true, false), "{shape:?} on {}", card.name);
         }
@@ -42,6 +42,10 @@ fn each_class_of_shape_gets_its_kernel<T: Real>() -> Result<()> {
         best::<T>([32, 32, 32, 1 << 15], &hopper).engine,
         Engine::HopperMma
     );
+    for shape in [[361, 3017, 1, 1], [100, 16000, 3, 2], [4096, 4096, 4, 1]] {
+        assert_eq!(best::<T>(shape, &hopper).class, Class::Short, "{shape:?}");
+    }
+    assert_eq!(best::<T>([4096, 4096, 48, 1], &hopper).class, Class::Tiled);
     for (output, terms) in [
         ([128, 128, 1], 1 << 19),
         ([300, 260, 1], 5000),
@@ -67,6 +71,7 @@ fn any_shape_gets_a_plan_that_the_card_runs<T: Real>() -> Result<()> {
             let plan = best::<T>(shape, &card);
             let exists = match plan.class {
                 Class::Tiled => plan.engine.supports::<T>(&card),
+                Class::Short => plan.tile != Tile::Tiny && plan.parts == 1,
                 Class::Packed { wave } => {
                     wave > 0
                         && plan.engine.supports::<f64>(&card)

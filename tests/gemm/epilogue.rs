@@ -179,15 +179,16 @@ unsafe fn doubled(
 
 #[test]
 fn the_tile_loop_covers_the_output_with_any_grid() -> Result<()> {
-    let product = Product::random([70, 37, 5], 2).scaled(2.0.into(), 0.0.into());
+    let product = Product::random([70, 37, 5], 8).scaled(2.0.into(), 0.0.into());
     let place = |values: &Values| Operand::<f32>::new(device(), values.place(GUARDED, NAN));
     let (a, b, mut c) = (place(&product.a)?, place(&product.b)?, place(&product.c)?);
     let (a, b, marks) = (a.input()?, b.input()?, Buffer::zeros(device(), 0)?);
+    // Each block has more tiles than one tour takes.
     // SAFETY: the shapes agree, and there are no marks.
     unsafe {
         doubled::launch(
             device(),
-            Grid::blocks(4),
+            Grid::blocks(2),
             a.view(),
             b.view(),
             c.output()?.view_mut(),

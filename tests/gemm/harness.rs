@@ -60,7 +60,13 @@ impl Path {
     }
 
     pub fn native<T: Real>() -> Vec<Self> {
-        [Self::tiled::<T>(), Self::packed(), Self::split::<T>()].concat()
+        [
+            Self::tiled::<T>(),
+            Self::packed(),
+            Self::short(),
+            Self::split::<T>(),
+        ]
+        .concat()
     }
 
     /// Each tiled kernel that the card can run, and one on the oldest card.
@@ -94,6 +100,21 @@ impl Path {
             })
         });
         plans.map(|plan| Self::planned(device(), plan)).collect()
+    }
+
+    /// Each kernel for few terms, one of them on the oldest card. They split any more.
+    pub fn short() -> Vec<Self> {
+        let plan = |tile| Plan {
+            class: Class::Short,
+            engine: Engine::Fma,
+            tile,
+            parts: 1,
+        };
+        let [best, oldest] = &*DEVICES;
+        vec![
+            Self::planned(best, plan(Tile::Small)),
+            Self::planned(oldest, plan(Tile::Large)),
+        ]
     }
 
     /// A kernel of each class with its terms in parts, one for each form of the last pass.

@@ -1,4 +1,4 @@
-//! What only packed and split products do: many matrices to a block, and terms in parts.
+//! What only some plans do: many matrices or tiles to a block, and terms in parts.
 
 use oxiblas::dense::gemm::{Class, Engine, Plan, Tile};
 use oxiblas::{Complex, Error, Gemm, Layout, Matrix, Op, Real, Result};
@@ -14,6 +14,8 @@ use crate::strategies::{check_seeded, scalar};
 crate::in_both_precisions!(
     random_batches_of_small_matrices,
     tall_wide_and_long,
+    few_terms,
+    blocks_take_several_tiles,
     one_long_row_or_column,
     a_nan_stays_in_its_own_matrix,
     short_workspace_changes_no_bit,
@@ -62,6 +64,46 @@ fn tall_wide_and_long<T: Real>() -> Result<()> {
     ] {
         Product::random(size, 1).check_on::<T>(&paths, &[DENSE, odd])?;
     }
+    Ok(())
+}
+
+/// Every count of terms, with tiles of one team and of many, and with rows left over.
+fn few_terms<T: Real>() -> Result<()> {
+    const OUTPUTS: [[usize; 2]; 5] = [[1, 2100], [7, 300], [100, 21], [256, 9], [530, 5]];
+    for terms in 1..=16 {
+        let ([m, n], op) = (OUTPUTS[terms % 5], |index: usize| Op::ALL[index % 4]);
+        let storages = [
+            DENSE.with_ops(op(terms), op(terms / 4)),
+            Storage::odd(Layout::RowMajor, Batching::List).with_ops(op(terms / 2), op(terms)),
+        ];
+        Product::random([m, n, terms], 2).check_on::<T>(&Path::short(), &storages)?;
+    }
+    Ok(())
+}
+
+/// There are more tiles than the card holds blocks, so each is finished while the next is fetched.
+fn blocks_take_several_tiles<T: Real>() -> Result<()> {
+    let tiled = Path::planned(device(), split::<T>(Class::Tiled, 1));
+    for (path, resident, terms) in [(tiled, 3, 40), (Path::short()[0], 4, 5)] {
+        let batches = resident * device().card().multiprocessors as usize + 9;
+        let storage = Storage::odd(Layout::ColMajor, Batching::List).with_ops(Op::C, Op::N);
+        Product::random([18, 10, terms], batches).check_on::<T>(&[path], &[storage])?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_short_plan_refuses_more_terms_than_it_can_split() -> Result<()> {
+    let one = Complex::from(1f32);
+    let a = Matrix::zeros(device(), 1, 1 << 20, Layout::ColMajor)?;
+    let mut c = Matrix::from_slice(device(), &[one], 1, 1, Layout::ColMajor)?;
+    let gemm = Gemm::new(a.view(), a.view().adjoint()).plan(split::<f32>(Class::Short, 1));
+    let outcome = gemm.run(one, one + one, c.view_mut());
+    assert!(
+        matches!(outcome, Err(Error::NoVariant { .. })),
+        "{outcome:?}"
+    );
+    assert_eq!(c.to_vec()?, [one]);
     Ok(())
 }
 

@@ -52,6 +52,7 @@ impl Route {
             (Class::Tiled, best, Tile::Tiny, 2),
             (packed, Engine::Mma, Tile::Large, 1),
             (packed, Engine::Fma, Tile::Small, 3),
+            (Class::Short, Engine::Fma, Tile::Large, 1),
         ];
         let route = |(class, engine, tile, parts)| {
             Self::Native(Plan {

@@ -10,7 +10,7 @@ use super::oxiblas;
 use super::wrapper::{Added, Wrapped};
 
 /// The modules that the wrappers are written in terms of.
-pub fn modules() -> [TokenStream; 8] {
+pub fn modules() -> [TokenStream; 9] {
     let oxiblas = oxiblas();
     [
         quote!(#oxiblas::dense::gemm::finish),
@@ -18,6 +18,7 @@ pub fn modules() -> [TokenStream; 8] {
         quote!(#oxiblas::dense::gemm::tiling),
         quote!(#oxiblas::dense::gemm::packed_product),
         quote!(#oxiblas::dense::gemm::packing),
+        quote!(#oxiblas::dense::gemm::short_product),
         quote!(#oxiblas::dense::gemm::split_product),
         quote!(#oxiblas::dense::modular::join),
         quote!(#oxiblas::dense::region),
@@ -33,7 +34,17 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
         ..
     } = wrapped;
     let span = epilogue.sig.ident.span();
-    let [finish, tiled, tiling, packed, packing, split, join, region] = modules();
+    let [
+        finish,
+        tiled,
+        tiling,
+        packed,
+        packing,
+        short,
+        split,
+        join,
+        region,
+    ] = modules();
     let oxiblas = oxiblas();
     let operands =
         quote!(mut a: #oxiblas::MatrixRef<#product>, mut b: #oxiblas::MatrixRef<#product>);
@@ -44,6 +55,7 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
     let store = quote_spanned!(span=> |mut entries| #finish::store_each(entries, #of_entry));
     // Only a hint, so it does no harm to take another `old` for the entry's.
     let reads_output = mentions(epilogue.block.to_token_stream(), &own("old"));
+    let reads_output = quote_spanned!(span=> || #reads_output);
 
     // `_part` keeps the place of an argument of the library's own kernels, which compute all parts.
     let by_engine = |label, sizes: TokenStream, body| {
@@ -66,7 +78,7 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
     };
 
     let body = quote_spanned! {span=>
-        #tiled::run_tile::<_, _, __ENGINE, __TILE>(#tiled::Product::of(a, b), c, marks, wanted, #tiled::tile_of_block(), #reads_output, #store);
+        #tiled::run_tiles::<_, _, __ENGINE, __TILE>(#tiled::Product::of(a, b), c, marks, wanted, #tiled::first_tile(), #reads_output, #store);
     };
     let mut tiles = by_engine("", quote!(mut marks: &[u8]), body);
     let (options, size) = (
@@ -88,6 +100,21 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
         parse_quote_spanned!(span=> #packing::Pieces::of::<#product>(__ENGINE, __TILE).resident),
     );
 
+    let mut shorts = wrapped.family(
+        "short",
+        vec![(parse_quote!(const __TILE: #tiling::Tile), quote!(#tiling::Tile::Large, #tiling::Tile::Small)), (parse_quote!(const __EARLY: bool), quote!(false, true))],
+        quote!(#operands, #c, mut sizes: #short::Seating, #wanted, mut _part: usize),
+        quote_spanned! {span=>
+            #short::run::<_, _, __TILE>(#tiled::Product::of(a, b), c, sizes, wanted, #reads_output, #store);
+        },
+    );
+    let options = &mut shorts.options;
+    options.threads = Some(parse_quote_spanned!(span=> #short::SHORT_THREADS));
+    options.min_blocks =
+        Some(parse_quote_spanned!(span=> #short::short_resident::<#product>(__TILE)));
+    options.early_start = Some(parse_quote_spanned!(span=> __EARLY));
+    options.late_release = true;
+
     let mut totals = wrapped.family(
         "total",
         Vec::new(),
@@ -108,6 +135,8 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
     let (pass, engine, tile) = (own("pass"), own("engine"), own("tile"));
     let [find_tiled, find_packed] =
         ["", "packed"].map(|label| wrapped.find(label, quote!(), quote!(#engine, #tile)));
+    let early = own("early");
+    let find_short = wrapped.find("short", quote!(), quote!(#tile, #early));
     let [find_total, find_join] =
         ["total", "join"].map(|label| wrapped.find(label, quote!(), quote!()));
     let passes = quote!(#oxiblas::dense::gemm::Pass);
@@ -115,9 +144,10 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
         move |#pass: #passes| match #pass {
             #passes::Tiled(#engine, #tile) => #find_tiled,
             #passes::Packed(#engine, #tile) => #find_packed,
+            #passes::Short(#tile, #early) => #find_short,
             #passes::Total => #find_total,
             #passes::Join => #find_join,
         }
     };
-    (vec![tiles, parcels, totals, joins], finder)
+    (vec![tiles, parcels, shorts, totals, joins], finder)
 }

@@ -31,6 +31,22 @@ pub mod copy {
         }
     }
 
+    /// The same through the L1 cache, which copies of 16 bytes otherwise pass by. It pays where `to`
+    /// and `from` lie in different halves of their 32-byte sectors.
+    ///
+    /// # Safety
+    /// As for `start`.
+    pub unsafe fn start_cached<T>(to: *mut T, from: *const T, valid: bool) {
+        if size_of::<T>() != 16 {
+            return start(to, from, valid);
+        }
+        let skip = !valid;
+        ptx!(
+            "cp.async.ca.shared.global.L2::128B {to:shared}, {from:global}, 16, {skip};",
+            sm_80
+        );
+    }
+
     /// Starts filling 16 bytes: the first `bytes` of them from `from`, and the rest with zeros.
     ///
     /// Unless `bytes` is 0, compute-sanitizer wants all 16 to be inside the allocation.

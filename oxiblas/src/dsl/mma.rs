@@ -187,18 +187,4 @@ pub mod mma {
         let im = real::<8, 4>([a.im], [b.re], im);
         array::from_fn(|i| Complex::new(re[i], im[i]))
     }
-
-    /// The same as one real product, from sm_90: `[Ar -Ai; Ai Ar]·[Br; Bi]`.
-    ///
-    /// The instruction then takes `b` just as a 16-byte load leaves it. Separate real and imaginary
-    /// fragments would cost about ten register moves for each instruction.
-    ///
-    /// # Safety
-    /// All 32 lanes make this call together.
-    pub unsafe fn complex_sm90(a: Complex64, b: Complex64, c: [Complex64; 2]) -> [Complex64; 2] {
-        let sums = [c[0].re, c[1].re, c[0].im, c[1].im];
-        // Adding -0 changes no number. It makes a second value, which ptxas then keeps in place.
-        let sums = real::<16, 8>([a.re, a.im, -a.im, a.re + -0.0], [b.re, b.im], sums);
-        array::from_fn(|i| Complex::new(sums[i], sums[i + 2]))
-    }
 }

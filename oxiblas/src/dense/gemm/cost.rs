@@ -5,64 +5,91 @@
 
 use super::fit::Parcel;
 use super::packing::Pieces;
+use super::short_product::{SHORT_THREADS, short_resident, short_run, short_step};
+use super::short_tiles::ShortTiles;
 use super::tiling::Tiling;
 use super::{Class, Engine, Plan, Tile};
 use crate::{Card, Complex, Layout, Real};
 
 /// The clocks that the second launch of a split product takes.
-pub(super) const SPLIT_CLOCKS: f32 = 8500.0;
+pub(super) const SPLIT_CLOCKS: f32 = 6100.0;
 /// What each part adds to that: for itself, and for each clock of storing the output.
-const PART_CLOCKS: [f32; 2] = [2.0, 0.42];
+const PART_CLOCKS: [f32; 2] = [1.6, 0.16];
 /// The bytes that a multiprocessor moves in a clock: with stacked memory, and with other memory.
 const MEMORY_BYTES: [f32; 2] = [11.5, 3.5];
 /// The unit of the L2 cache.
 const SECTOR: usize = 32;
 /// How much longer an output takes if stores end within sectors.
 const RAGGED: f32 = 1.4;
+/// The same if each warp stores long runs.
+const WHOLE_LINES: f32 = 0.9;
 /// The complex multiply-adds of an H100's multiprocessor in a clock.
 const H100_PRODUCTS: f32 = 32.0;
 /// How much longer tiles take with FMAs than with tensor cores of the same peak rate.
 const TILED_FMA: f32 = 1.3;
 
-/// The clocks that a block takes on an H100. Arithmetic is counted in clocks at the peak rate.
+/// The clocks that a tile takes on an H100, or one run of a short product's tile. Arithmetic is counted in clocks at the peak rate.
 struct Kind {
     /// On a full multiprocessor: to start and finish, for each clock of its arithmetic, and for
     /// each entry that it copies.
     crowded: [f32; 3],
     /// By itself: to start and finish, and for each clock of arithmetic if all threads had work.
     alone: [f32; 2],
+    /// What the kernel takes however few blocks it has.
+    latency: f32,
 }
 
 impl Kind {
     fn of<T: Real>(plan: Plan) -> Self {
         use Tile::{Large, Small, Tiny};
         let [single, double] = match (plan.class, plan.engine, plan.tile) {
-            (Class::Tiled, _, Large) => {
-                [[4200., 1., 0.1, 6900., 1.1], [3700., 0.97, 0.1, 2900., 1.1]]
-            }
+            (Class::Tiled, _, Large) => [
+                [2200., 0.908, 0.079, 3900., 0.933, 550.],
+                [2500., 0.999, 0.1, 3800., 0.777, 780.],
+            ],
             (Class::Tiled, _, Small) => [
-                [1600., 0.92, 0.098, 1500., 1.2],
-                [1800., 1., 0.1, 1500., 1.15],
+                [970., 0.882, 0.097, 2600., 1.14, 860.],
+                [1200., 1.01, 0.1, 2600., 1.18, 640.],
             ],
             (Class::Tiled, _, Tiny) => [
-                [700., 0.84, 0.094, 2200., 1.3],
-                [1900., 1.2, 0.1, 1500., 1.3],
+                [670., 0.826, 0.093, 1700., 1.29, 1000.],
+                [1200., 1.28, 0.1, 2100., 1.28, 640.],
             ],
-            (_, Engine::Fma, Large) => {
-                [[100., 1.4, 0.72, 5000., 4.5], [100., 2.3, 0.97, 3400., 7.]]
-            }
-            (_, Engine::Fma, Small) => {
-                [[100., 2.7, 0.74, 4400., 9.6], [100., 4.4, 1.1, 3600., 9.8]]
-            }
-            (_, Engine::Fma, Tiny) => [[100., 2.7, 0.62, 3500., 26.], [100., 2.1, 1., 3500., 26.]],
-            (_, _, Large) => [[280., 0.9, 0.35, 3200., 2.2], [460., 0.91, 0.53, 3000., 2.]],
-            _ => [[100., 0.7, 0.33, 3000., 4.5], [100., 2.5, 0.11, 3000., 4.5]],
+            (Class::Short, _, Large) => [
+                [280., 1.6, 0.49, 1200., 4.4, 1100.],
+                [240., 2.1, 0.599, 660., 7.3, 3700.],
+            ],
+            (Class::Short, _, _) => [
+                [350., 1.15, 0.725, 2800., 1.24, 1300.],
+                [270., 2.5, 1.3, 1600., 2., 1100.],
+            ],
+            (_, Engine::Fma, Large) => [
+                [100., 1.4, 0.72, 5000., 4.5, 3000.],
+                [100., 2.3, 0.97, 3400., 7., 3000.],
+            ],
+            (_, Engine::Fma, Small) => [
+                [100., 2.7, 0.74, 4400., 9.6, 3000.],
+                [100., 4.4, 1.1, 3600., 9.8, 3000.],
+            ],
+            (_, Engine::Fma, Tiny) => [
+                [100., 2.7, 0.62, 3500., 26., 3000.],
+                [100., 2.1, 1., 3500., 26., 3000.],
+            ],
+            (_, _, Large) => [
+                [280., 0.9, 0.35, 3200., 2.2, 3000.],
+                [460., 0.91, 0.53, 3000., 2., 3000.],
+            ],
+            (_, _, _) => [
+                [100., 0.7, 0.33, 3000., 4.5, 3000.],
+                [100., 2.5, 0.11, 3000., 4.5, 3000.],
+            ],
         };
-        let [start, arithmetic, copy, first, all] =
+        let [start, arithmetic, copy, first, all, latency] =
             if size_of::<T>() == 4 { single } else { double };
         Self {
             crowded: [start, arithmetic, copy],
             alone: [first, all],
+            latency,
         }
     }
 }
@@ -75,8 +102,11 @@ struct Cut {
     /// The entries that a block computes, padding included, and those that it could.
     entries: [usize; 2],
     /// The rows of A and columns of B that it copies.
-    lines: usize,
-    is_ragged: bool,
+    lines: f32,
+    /// The terms that it takes together.
+    depth: usize,
+    /// How much longer than usual its stores take.
+    stores: f32,
 }
 
 impl Cut {
@@ -86,8 +116,9 @@ impl Cut {
             blocks: tile.count::<T>(engine, output),
             resident: size.resident,
             entries: [size.rows * size.cols; 2],
-            lines: size.rows + size.cols,
-            is_ragged: false,
+            lines: (size.rows + size.cols) as f32,
+            depth: size.depth,
+            stores: 1.0,
         }
     }
 
@@ -102,15 +133,34 @@ impl Cut {
         let padded =
             rows.next_multiple_of(pieces.rows.min(8)) * cols.next_multiple_of(pieces.cols.min(8));
         let ends_within = |rows: usize| !rows.is_multiple_of(SECTOR / size_of::<Complex<T>>());
+        // Only pieces of one entry are stored in the order of memory.
+        let is_ragged = pieces.rows > 1
+            && (ends_within(output[0])
+                || engine == Engine::Fma && ends_within(rows.div_ceil(pieces.rows)));
         Self {
             blocks: (parcel.count(output).into_iter()).fold(1, usize::saturating_mul),
             resident: pieces.resident,
             entries: [padded * group, pieces.round * pieces.rows * pieces.cols],
-            lines: (rows + cols) * group,
-            // Only pieces of one entry are stored in the order of memory.
-            is_ragged: pieces.rows > 1
-                && (ends_within(output[0])
-                    || engine == Engine::Fma && ends_within(rows.div_ceil(pieces.rows))),
+            lines: ((rows + cols) * group) as f32,
+            depth: 1,
+            stores: if is_ragged { RAGGED } else { 1.0 },
+        }
+    }
+
+    /// Of a column-major output. Each run of a block counts as one.
+    fn short<T: Real>(tile: Tile, output: [usize; 3], terms: usize, card: &Card) -> Self {
+        let (tiles, run) = (
+            ShortTiles::of::<T>(tile, output, terms, card),
+            short_run::<Complex<T>>(),
+        );
+        let threads = (tiles.rows * tiles.teams).next_multiple_of(32);
+        Self {
+            blocks: (tiles.count.into_iter()).fold(tiles.runs, usize::saturating_mul),
+            resident: short_resident::<Complex<T>>(tile),
+            entries: [threads * run, SHORT_THREADS * run],
+            lines: (tiles.teams * run) as f32 + tiles.rows as f32 / tiles.runs as f32,
+            depth: short_step::<Complex<T>>(tile),
+            stores: WHOLE_LINES,
         }
     }
 }
@@ -122,6 +172,9 @@ pub(super) struct Work {
     /// The blocks that the card holds at once.
     pub wave: usize,
     multiprocessors: usize,
+    terms: usize,
+    depth: usize,
+    latency: f32,
     /// Clocks, each as a fixed number and one for each term: of a block among others, of a block by
     /// itself, and of moving all operands through memory.
     crowded: [f32; 2],
@@ -131,12 +184,22 @@ pub(super) struct Work {
 
 impl Work {
     /// For an output of `[rows, cols, batches]` that is not empty.
-    pub fn of<T: Real>(plan: Plan, output: [usize; 3], layout: Layout, card: &Card) -> Self {
+    pub fn of<T: Real>(
+        plan: Plan,
+        output: [usize; 3],
+        terms: usize,
+        layout: Layout,
+        card: &Card,
+    ) -> Self {
         let [rows, cols, batches] = output;
-        let cut = match (plan.class, layout) {
-            (Class::Tiled, _) => Cut::tiled::<T>(plan, output),
-            (_, Layout::ColMajor) => Cut::packed::<T>(plan, output),
-            (_, Layout::RowMajor) => Cut::packed::<T>(plan, [cols, rows, batches]),
+        let by_columns = match layout {
+            Layout::ColMajor => output,
+            Layout::RowMajor => [cols, rows, batches],
+        };
+        let cut = match plan.class {
+            Class::Tiled => Cut::tiled::<T>(plan, output),
+            Class::Packed { .. } => Cut::packed::<T>(plan, by_columns),
+            Class::Short => Cut::short::<T>(plan.tile, by_columns, terms, card),
         };
         // The rate of the kernel that was timed, over that of this one.
         let slowness = match (plan.class, plan.engine) {
@@ -144,38 +207,46 @@ impl Work {
             (_, Engine::Fma) if size_of::<T>() == 8 => 2.0 * H100_PRODUCTS,
             _ => 4.0 * H100_PRODUCTS,
         } / peak::<T>(plan.engine, card);
-        let Kind { crowded, alone } = Kind::of::<T>(plan);
+        let Kind {
+            crowded,
+            alone,
+            latency,
+        } = Kind::of::<T>(plan);
         let [arithmetic, all] = cut.entries.map(|entries| entries as f32 / H100_PRODUCTS);
-        let term = arithmetic.max(crowded[1] * arithmetic + crowded[2] * cut.lines as f32);
+        let term = arithmetic.max(crowded[1] * arithmetic + crowded[2] * cut.lines);
 
         let multiprocessors = card.multiprocessors as usize;
         let bandwidth = MEMORY_BYTES[usize::from(Engine::best::<f64>(card) == Engine::Fma)];
         let entry = size_of::<Complex<T>>() as f32 / bandwidth / multiprocessors as f32;
         let [rows, cols, batches] = output.map(|size| size as f32);
-        let stores = rows * cols * if cut.is_ragged { RAGGED } else { 1.0 };
+        let stores = rows * cols * cut.stores;
         Self {
             blocks: cut.blocks,
             wave: cut.resident * multiprocessors,
             multiprocessors,
+            terms,
+            depth: cut.depth,
+            latency,
             crowded: [crowded[0], term * slowness],
             alone: [alone[0], alone[1] * all * slowness],
             memory: [stores, rows + cols].map(|entries| entries * batches * entry),
         }
     }
 
-    /// The clocks for these terms in this many parts, beyond those of one launch.
-    pub fn clocks(&self, terms: usize, parts: usize) -> f32 {
+    /// The clocks for the terms in this many parts, beyond those of one launch.
+    pub fn clocks(&self, parts: usize) -> f32 {
         let blocks = self.blocks.saturating_mul(parts);
-        let (terms, count) = (terms as f32, parts as f32);
+        let (terms, count) = (self.terms as f32, parts as f32);
+        let part = self.terms.div_ceil(parts).div_ceil(self.depth) as f32 * self.depth as f32;
         let of = |[fixed, each]: [f32; 2], terms: f32| fixed + each * terms;
         let bounds = [
-            blocks.div_ceil(self.multiprocessors) as f32 * of(self.crowded, terms / count),
-            blocks.div_ceil(self.wave) as f32 * of(self.alone, terms / count),
+            blocks.div_ceil(self.multiprocessors) as f32 * of(self.crowded, part),
+            blocks.div_ceil(self.wave) as f32 * of(self.alone, part),
             of(self.memory, terms),
         ];
         // The three overlap, but not perfectly.
         let squares = bounds.map(|bound| f64::from(bound) * f64::from(bound));
-        let whole = squares.iter().map(|x| x * x).sum::<f64>().sqrt().sqrt() as f32;
+        let whole = squares.iter().map(|x| x * x).sum::<f64>().sqrt().sqrt() as f32 + self.latency;
         match parts {
             1 => whole,
             _ => whole + SPLIT_CLOCKS + count * of(PART_CLOCKS, self.memory[0]),

@@ -1,6 +1,7 @@
 //! Choosing a kernel: a pure function of the precision, the shape and the card.
 
 use super::cost::{SPLIT_CLOCKS, Work};
+use super::short_product::short_terms;
 use super::tiling::{self, Tiling};
 use super::{Engine, Tile, packing};
 use crate::dense::modular::{self, MainLoop, Sizes};
@@ -12,6 +13,8 @@ const FAST_FP64_RATIO: u32 = 4;
 
 /// Up to this many terms, a product whose tiny tiles all start at once is bound by its launch.
 const LAUNCH_BOUND_TERMS: usize = 256;
+/// With this many rows and columns, matrices have no use for tiles that fit them.
+const BROAD: usize = 48;
 /// The fewest terms of a part.
 const FEWEST_TERMS: usize = 32;
 /// The terms that [`Tile::best`] reckons with.
@@ -84,6 +87,10 @@ pub enum Class {
         /// The blocks that fill the card. Blocks are given more work only while there are enough.
         wave: usize,
     },
+    /// A row of A in each thread's registers, for products of few terms, which are bound by their
+    /// output. [`Tile::Small`] takes up to 8 terms, and [`Tile::Large`] 16; any more are split. It
+    /// uses FMAs, whatever the engine.
+    Short,
 }
 
 /// How the native path computes a product. With the operands, it decides every bit of the result.
@@ -127,7 +134,7 @@ impl Plan {
 
         let mut best = (tiny, f32::INFINITY);
         let mut weigh = |mut plan: Self| {
-            let work = Work::of::<T>(plan, output, layout, card);
+            let work = Work::of::<T>(plan, output, terms, layout, card);
             if let Class::Packed { wave } = &mut plan.class {
                 *wave = work.wave;
             }
@@ -136,7 +143,7 @@ impl Plan {
             for goal in goals {
                 let parts = (goal / work.blocks).min(terms / FEWEST_TERMS).max(1);
                 if goal == 0 || parts > 1 && best.1 > SPLIT_CLOCKS {
-                    let clocks = work.clocks(terms, parts);
+                    let clocks = work.clocks(parts);
                     if clocks < best.1 {
                         best = (Self { parts, ..plan }, clocks);
                     }
@@ -144,9 +151,10 @@ impl Plan {
             }
         };
         Tile::ALL.map(tiled).into_iter().for_each(&mut weigh);
+        let is_narrow = output[0].min(output[1]) < BROAD;
         for engine in Engine::ALL
             .into_iter()
-            .filter(|&engine| engine == Engine::Fma || engine == tensor)
+            .filter(|&engine| is_narrow && (engine == Engine::Fma || engine == tensor))
         {
             for tile in Tile::ALL
                 .into_iter()
@@ -160,6 +168,15 @@ impl Plan {
                     parts: 1,
                 });
             }
+        }
+        let holds = |tile: &Tile| (1..=short_terms(*tile)).contains(&terms);
+        if let Some(tile) = [Tile::Small, Tile::Large].into_iter().find(holds) {
+            weigh(Self {
+                class: Class::Short,
+                engine: Engine::Fma,
+                tile,
+                parts: 1,
+            });
         }
         best
     }
@@ -185,6 +202,7 @@ impl Plan {
         let parts = match self.class {
             // It counts its terms in 32 bits.
             Class::Packed { .. } => self.parts.max(terms.div_ceil(1 << 30)),
+            Class::Short => self.parts.max(terms.div_ceil(short_terms(self.tile))),
             Class::Tiled => self.parts,
         };
         if parts <= 1 {
@@ -246,7 +264,7 @@ impl Tile {
             let plan = Plan::tiled::<T>(Some(engine), Some(tile), output, card);
             (
                 tile,
-                Work::of::<T>(plan, output, Layout::ColMajor, card).clocks(USUAL_TERMS, 1),
+                Work::of::<T>(plan, output, USUAL_TERMS, Layout::ColMajor, card).clocks(1),
             )
         };
         let fastest = Self::ALL

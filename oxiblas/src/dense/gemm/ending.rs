@@ -9,7 +9,7 @@ use crate::{Complex, Epilogue, Op, Real, Result, Scalar};
 /// The kernels that were compiled round one epilogue. Those that are told so may start `early`.
 pub(super) trait Ending {
     /// The one that computes a product by `plan`, for operands that are stored as `ops` say.
-    fn product(&self, plan: Plan, ops: [Op; 2]) -> Result<&'static Kernel>;
+    fn product(&self, plan: Plan, ops: [Op; 2], early: bool) -> Result<&'static Kernel>;
     /// The one that adds the parts of a split product.
     fn total(&self, early: bool) -> Result<&'static Kernel>;
     /// The last pass of the modular path.
@@ -25,11 +25,12 @@ pub(super) struct Scaled<'s, T: Real> {
 }
 
 impl<T: Real> Ending for Scaled<'_, T> {
-    fn product(&self, plan: Plan, [a, b]: [Op; 2]) -> Result<&'static Kernel> {
+    fn product(&self, plan: Plan, [a, b]: [Op; 2], early: bool) -> Result<&'static Kernel> {
         let Plan { engine, tile, .. } = plan;
         Ok(match plan.class {
             Class::Tiled => kernel::gemm::variant::<T>(a, b, engine, tile)?.kernel(),
             Class::Packed { .. } => kernel::gemm_packed::variant::<T>(engine, tile)?.kernel(),
+            Class::Short => kernel::gemm_short::variant::<T>(tile, early)?.kernel(),
         })
     }
 
@@ -51,10 +52,11 @@ impl<T: Real> Ending for Scaled<'_, T> {
 pub(super) struct Custom<E>(pub E);
 
 impl<E: Epilogue> Ending for Custom<E> {
-    fn product(&self, plan: Plan, _: [Op; 2]) -> Result<&'static Kernel> {
+    fn product(&self, plan: Plan, _: [Op; 2], early: bool) -> Result<&'static Kernel> {
         self.0.dense(match plan.class {
             Class::Tiled => Pass::Tiled(plan.engine, plan.tile),
             Class::Packed { .. } => Pass::Packed(plan.engine, plan.tile),
+            Class::Short => Pass::Short(plan.tile, early),
         })
     }
 
@@ -77,6 +79,8 @@ impl<E: Epilogue> Ending for Custom<E> {
 pub enum Pass {
     Tiled(super::Engine, super::Tile),
     Packed(super::Engine, super::Tile),
+    /// It starts early, or not.
+    Short(super::Tile, bool),
     Total,
     Join,
 }

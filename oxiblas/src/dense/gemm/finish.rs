@@ -36,8 +36,7 @@ pub mod finish {
         place: *mut O,
         /// Whether there is such an entry. If not, the sum is dropped.
         exists: bool,
-        /// Whether the product is Hermitian, and whether this is on its diagonal.
-        hermitian: bool,
+        /// Whether it is on the diagonal of a Hermitian product.
         on_diagonal: bool,
     }
 
@@ -61,14 +60,30 @@ pub mod finish {
         }
 
         /// That many entries from `corner` on, whose address is `start`.
-        pub fn window(self, corner: Corner, start: *mut O, [rows, cols]: [u32; 2]) -> Window<O> {
+        pub fn window(self, corner: Corner, start: *mut O, size: [u32; 2]) -> Window<O> {
+            self.window_at(
+                corner,
+                start,
+                size,
+                self.region.edge(corner.row, corner.col),
+            )
+        }
+
+        /// The same, where the region's `edge` at that corner is known.
+        pub fn window_at(
+            self,
+            corner: Corner,
+            start: *mut O,
+            [rows, cols]: [u32; 2],
+            edge: Edge,
+        ) -> Window<O> {
             Window {
                 target: self,
                 corner,
                 start,
                 rows,
                 cols,
-                edge: self.region.edge(corner.row, corner.col),
+                edge,
             }
         }
     }
@@ -112,6 +127,58 @@ pub mod finish {
             }
         }
 
+        /// `sums` for the row and column `first`, and for each `step` from there: down if the target
+        /// is stored `by_rows`, and else across.
+        ///
+        /// # Safety
+        /// That of `ready`.
+        pub unsafe fn ready_run<T, const N: usize>(
+            self,
+            first: [u32; 2],
+            step: u32,
+            by_rows: bool,
+            sums: [Complex<T>; N],
+        ) -> [Ready<Complex<T>, O>; N] {
+            let c = self.target.c;
+            let ([down, across], stride) = match by_rows {
+                true => ([step, 0], c.row_stride()),
+                false => ([0, step], c.col_stride()),
+            };
+            let ([mut row, mut col], mut place) = (first, self.place(first));
+            sums.map(|sum| {
+                let ready = Ready {
+                    place,
+                    ..self.ready([row, col], sum, true)
+                };
+                (row, col) = (row + down, col + across);
+                place = place.offset(step as isize * stride);
+                ready
+            })
+        }
+
+        pub fn is_triangle(self) -> bool {
+            self.target.region.is_triangle()
+        }
+
+        /// All its entries. Those of a constant region take no tests.
+        pub fn whole(self) -> Self {
+            let target = Target {
+                region: Region::Whole,
+                ..self.target
+            };
+            target.window(self.corner, self.start, [self.rows, self.cols])
+        }
+
+        pub fn is_by_rows(self) -> bool {
+            self.target.c.row_stride() != 1
+        }
+
+        unsafe fn place(self, [row, col]: [u32; 2]) -> *mut O {
+            let c = self.target.c;
+            self.start
+                .offset(row as isize * c.row_stride() + col as isize * c.col_stride())
+        }
+
         /// `sum`, if it is `valid`, for a row and column counted from the corner.
         ///
         /// # Safety
@@ -123,12 +190,9 @@ pub mod finish {
             valid: bool,
         ) -> Ready<Complex<T>, O> {
             let (target, corner) = (self.target, self.corner);
-            let offset =
-                row as isize * target.c.row_stride() + col as isize * target.c.col_stride();
             let (down, across) = (corner.row + row as usize, corner.col + col as usize);
-            // Subtraction, unlike negation, leaves a zero positive.
             let im = if target.conjugated {
-                0.0 - sum.im
+                negated(sum.im)
             } else {
                 sum.im
             };
@@ -139,15 +203,27 @@ pub mod finish {
                     true => [across, down, corner.batch],
                     false => [down, across, corner.batch],
                 },
-                place: self.start.offset(offset),
+                place: self.place([row, col]),
                 exists: valid & (row < self.rows) & (col < self.cols) & (depth >= 0),
-                hermitian: target.region.is_triangle(),
                 on_diagonal: depth == 0,
             }
         }
     }
 
+    /// -x, but for a zero, which stays positive. FP64 instructions would hold up the tensor cores.
+    fn negated<T>(x: T) -> T {
+        if size_of::<T>() == 4 {
+            return 0.0 - x;
+        }
+        let bits = (x as f64).to_bits();
+        f64::from_bits(if bits == 0 { 0 } else { bits ^ 1 << 63 }) as T
+    }
+
     impl<P, O> Ready<P, O> {
+        fn real_on_diagonal(self, z: P) -> P {
+            Complex::new(z.re, if self.on_diagonal { 0.0 } else { z.im })
+        }
+
         unsafe fn old(self) -> O {
             let mut old: O;
             if self.exists {
@@ -170,48 +246,30 @@ pub mod finish {
         let old = entries.map(|entry| entry.old());
         for (i, entry) in entries.iter().enumerate() {
             if entry.exists {
-                let sum = Complex::new(
-                    entry.sum.re,
-                    if entry.on_diagonal { 0.0 } else { entry.sum.im },
-                );
+                let sum = entry.real_on_diagonal(entry.sum);
                 *entry.place = epilogue(Entry::new(sum, entry.position, &old[i]));
             }
         }
     }
 
-    /// Sets each entry to alpha times its sum, if that `has_terms`, plus beta times its old value.
-    /// In a Hermitian product, only the real parts of the two count.
+    /// Sets each entry to alpha times its sum plus beta times its old value.
     ///
     /// # Safety
     /// No other thread has these entries.
     #[unchecked]
-    pub unsafe fn store_scaled<P, const N: usize>(
-        entries: [Ready<P, P>; N],
-        has_terms: bool,
-        alpha: P,
-        beta: P,
-    ) {
-        let (sums, hermitian) = (entries.map(|entry| entry.sum), entries[0].hermitian);
-        let store = |results: [P; N]| {
-            for (i, entry) in entries.iter().enumerate() {
-                if entry.exists {
-                    *entry.place = results[i];
-                }
+    pub unsafe fn store_scaled<P, const N: usize>(entries: [Ready<P, P>; N], scaling: &Scaling<P>) {
+        let mut results = scaling.alpha.times(entries.map(|entry| entry.sum));
+        if scaling.reads_output {
+            if !scaling.writes_output {
+                return;
             }
-        };
-        // The usual case is spared the moves that joining the others would take.
-        if has_terms && beta == P::ZERO && !hermitian {
-            store(times(alpha, sums));
-        } else {
-            let old = || entries.map(|entry| entry.old());
-            let kind = (hermitian, entries.map(|entry| entry.on_diagonal));
-            store(scale_and_add_complex(
-                sums,
-                old,
-                kind,
-                has_terms,
-                [alpha, beta],
-            ));
+            let kept = scaling.beta.times(entries.map(|entry| entry.old()));
+            results = array::from_fn(|i| results[i] + kept[i]);
+        }
+        for (i, entry) in entries.iter().enumerate() {
+            if entry.exists {
+                *entry.place = entry.real_on_diagonal(results[i]);
+            }
         }
     }
 }

@@ -4,21 +4,24 @@
 //! Its parts go to outputs like `c` that lie end to end, and alpha is not multiplied in.
 
 use super::packing::Packing;
+use super::short_product::Seating;
 use super::split_product::Addends;
-use super::{Engine, Tile, finish, packed_product, packing, product, split_product, tiling};
+use super::{
+    Engine, Tile, finish, packed_product, packing, product, scaling, short_product, split_product,
+    tiling,
+};
 use crate::dense::region;
 use crate::dense::region::Region;
 use crate::{Complex, MatrixMut, MatrixRef, Op, Scalar, gpu_kernel, gpu_module};
 
-#[gpu_module(device_only, uses(finish, product, tiling))]
+#[gpu_module(device_only, uses(finish, product, region, scaling, tiling))]
 pub mod call {
     /// What one block makes of the arguments of a product.
     pub struct Call<P> {
         pub product: Product<P>,
         pub c: MatrixMut<P>,
-        alpha: Scalar<P>,
-        beta: Scalar<P>,
-        is_split: bool,
+        /// In shared memory, where it takes no registers from the main loop.
+        scaling: &Scaling<P>,
     }
 
     impl<P> Call<P> {
@@ -27,15 +30,23 @@ pub mod call {
         pub unsafe fn new(
             [a, b]: [MatrixRef<P>; 2],
             c: MatrixMut<P>,
-            part: usize,
+            (region, part): (Region, usize),
             [alpha, beta]: [Scalar<P>; 2],
         ) -> Self {
-            let first = block::y() * part;
+            let (alpha, beta, first) = (alpha.get(), beta.get(), block::y() * part);
             let terms = match part {
-                _ if alpha.get() == P::ZERO => 0,
+                _ if alpha == P::ZERO => 0,
                 0 => a.cols(),
                 _ => part.min(a.cols() - first),
             };
+            // A whole line, so that the stages that follow it start on one.
+            let line: &mut (Scaling<P>, [u8; 128 - size_of::<Scaling<P>>()]) = shared::alloc();
+            let scaling = &mut line.0;
+            // The first warp has a tour to find.
+            if thread::index() == warp::SIZE {
+                let alpha = if part == 0 { alpha } else { P::ONE };
+                *scaling = Scaling::new([alpha, beta], terms > 0, region.is_triangle());
+            }
             let a = a.shifted(first as isize * a.col_stride());
             let b = b.shifted(first as isize * b.row_stride());
             Self {
@@ -44,9 +55,7 @@ pub mod call {
                     ..Product::of(a, b)
                 },
                 c: c.shifted((block::y() * c.rows() * c.cols() * c.batches()) as isize),
-                alpha,
-                beta,
-                is_split: part != 0,
+                scaling,
             }
         }
 
@@ -60,20 +69,16 @@ pub mod call {
             }
         }
 
-        pub fn reads_output(self) -> bool {
-            self.beta.get() != P::ZERO
+        /// # Safety
+        /// The block has passed a barrier since `new`.
+        pub unsafe fn reads_output(self) -> bool {
+            self.scaling.reads_output
         }
 
         /// # Safety
-        /// That of `store_scaled`.
+        /// That of `store_scaled`, and the block has passed a barrier since `new`.
         pub unsafe fn store<const N: usize>(self, entries: [Ready<P, P>; N]) {
-            // Read here, the scalars take no registers from the main loop.
-            let alpha = if self.is_split {
-                P::ONE
-            } else {
-                self.alpha.get()
-            };
-            store_scaled(entries, self.product.terms > 0, alpha, self.beta.get());
+            store_scaled(entries, self.scaling);
         }
     }
 }
@@ -104,14 +109,14 @@ pub unsafe fn gemm<T: Real, const A: Op, const B: Op, const ENGINE: Engine, cons
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
-    let call = Call::new([a, b], c, part, [alpha, beta]);
-    run_tile::<T, _, ENGINE, TILE>(
+    let call = Call::new([a, b], c, (region, part), [alpha, beta]);
+    run_tiles::<T, _, ENGINE, TILE>(
         call.stored_as(A, B),
         call.c,
         marks,
         region,
-        tile_of_block(),
-        call.reads_output(),
+        first_tile(),
+        || call.reads_output(),
         |entries| call.store(entries),
     );
 }
@@ -138,13 +143,45 @@ pub unsafe fn gemm_packed<T: Real, const ENGINE: Engine, const TILE: Tile>(
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
-    let call = Call::new([a, b], c, part, [alpha, beta]);
+    let call = Call::new([a, b], c, (region, part), [alpha, beta]);
     packed_product::run::<T, _, ENGINE, TILE>(
         call.product,
         call.c,
         packing,
         region,
-        call.reads_output(),
+        || call.reads_output(),
+        |entries| call.store(entries),
+    );
+}
+
+/// The same, for few terms.
+#[gpu_kernel(
+    T = [f32, f64],
+    TILE = [Tile::Large, Tile::Small],
+    EARLY = [false, true],
+    threads = SHORT_THREADS,
+    min_blocks = short_resident::<Complex<T>>(TILE),
+    early_start = EARLY,
+    late_release,
+    uses(call, region, short_product, tiling),
+)]
+pub unsafe fn gemm_short<T: Real, const TILE: Tile, const EARLY: bool>(
+    a: MatrixRef<Complex<T>>,
+    b: MatrixRef<Complex<T>>,
+    c: MatrixMut<Complex<T>>,
+    seating: Seating,
+    region: Region,
+    part: usize,
+    alpha: Scalar<Complex<T>>,
+    beta: Scalar<Complex<T>>,
+) {
+    let call = Call::new([a, b], c, (region, part), [alpha, beta]);
+    short_product::run::<T, _, TILE>(
+        call.product,
+        call.c,
+        seating,
+        region,
+        || call.reads_output(),
         |entries| call.store(entries),
     );
 }
@@ -156,7 +193,7 @@ pub unsafe fn gemm_packed<T: Real, const ENGINE: Engine, const TILE: Tile>(
     threads = TOTAL_THREADS,
     early_start = EARLY,
     late_release,
-    uses(finish, region, split_product),
+    uses(finish, region, scaling, split_product),
 )]
 pub unsafe fn gemm_total<T: Real, const EARLY: bool>(
     partials: &[Complex<T>],
@@ -166,8 +203,9 @@ pub unsafe fn gemm_total<T: Real, const EARLY: bool>(
     alpha: Scalar<Complex<T>>,
     beta: Scalar<Complex<T>>,
 ) {
-    let (alpha, beta) = (alpha.get(), beta.get());
+    let scalars = [alpha.get(), beta.get()];
+    let scaling = Scaling::new(scalars, scalars[0] != Complex::ZERO, region.is_triangle());
     split_product::run::<T, _>(partials, addends, c, region, |entries| {
-        store_scaled(entries, alpha != Complex::ZERO, alpha, beta)
+        store_scaled(entries, &scaling)
     });
 }

@@ -1,19 +1,22 @@
 //! Products of complex matrices.
 //!
 //! `route` takes large products to [`modular`](super::modular) first, and one long row or column
-//! to [`gemv`](super::gemv). For the others, [`Plan::best`] chooses between two loops, either of
+//! to [`gemv`](super::gemv). For the others, [`Plan::best`] chooses between three loops, any of
 //! which may take the terms in parts that [`split_product`] then adds.
 //!
 //! | Loop | Fills shared memory by | Multiplies by | Has its sizes in |
 //! |---|---|---|---|
-//! | [`product`] | `panel` | `sums` | [`tiling`] |
+//! | [`product`] | `feed` and `panel` | `sums` | [`tiling`] |
 //! | [`packed_product`] | `shelves` | `pieces` | [`packing`], made by `fit` |
+//! | [`short_product`] | Itself | Itself | `short_tiles` |
 //!
-//! All three end in [`finish`].
+//! A block of the first or the last takes a `tour` of tiles. All end in [`finish`].
 
 pub(super) mod cost;
 mod dispatch;
 mod ending;
+#[path = "feed.rs"]
+mod feed_file;
 #[path = "finish.rs"]
 mod finish_file;
 mod fit;
@@ -34,12 +37,17 @@ mod route;
 mod scaling_file;
 #[path = "shelves.rs"]
 mod shelves_file;
+#[path = "short.rs"]
+mod short_file;
+mod short_tiles;
 #[path = "sums.rs"]
 mod sums_file;
 #[path = "tiling.rs"]
 mod tiling_file;
 #[path = "total.rs"]
 mod total_file;
+#[path = "tour.rs"]
+mod tour_file;
 
 use bytemuck::Pod;
 pub use dispatch::{Class, Path, Plan};
@@ -53,6 +61,7 @@ pub use packed_file::packed_product;
 pub use packing_file::packing;
 pub use product_file::product;
 pub use scaling_file::scaling;
+pub use short_file::short_product;
 pub use tiling::{Engine, MARK_SIZE, Tile};
 pub use tiling_file::tiling;
 pub use total_file::split_product;
@@ -102,9 +111,11 @@ pub fn kernels() -> &'static [Kernel] {
     kernel::gemm::kernels()
 }
 
-/// The native path's other kernels: those of [`Class::Packed`], and the last pass of a split product.
+/// The native path's other kernels: those of [`Class::Packed`] and [`Class::Short`], and the last pass of a split product.
 pub fn shape_kernels() -> impl Iterator<Item = &'static Kernel> {
-    (kernel::gemm_packed::kernels().iter()).chain(kernel::gemm_total::kernels())
+    (kernel::gemm_packed::kernels().iter())
+        .chain(kernel::gemm_short::kernels())
+        .chain(kernel::gemm_total::kernels())
 }
 
 /// The product A·B, with options for how it is computed.

@@ -4,13 +4,24 @@ use bytemuck::Pod;
 
 use super::ending::{Ending, Scaled};
 use super::fit::Fit;
+use super::short_product::{short_resident, short_terms};
+use super::short_tiles::ShortTiles;
 use super::split_product::Addends;
+use super::tiling::{LONGEST_TOUR, Tiling};
 use super::{Class, Plan};
 use crate::dense::region::Region;
 use crate::launch::Launch;
 use crate::{
-    Complex, Grid, Layout, MatrixMut, MatrixRef, Op, Real, Result, Scalar, Shape, Slice, Stream,
+    Complex, Error, Grid, Layout, MatrixMut, MatrixRef, Op, Real, Result, Scalar, Shape, Slice,
+    Stream,
 };
+
+/// A block takes tiles of about this many terms in all, but no more tiles than this. Longer tours save
+/// nothing, and leave the card no way to even out its multiprocessors.
+const TOUR_TERMS: usize = 1024;
+const TOUR_TILES: usize = LONGEST_TOUR / 4;
+/// The tiles of a short product's tour, times the size of an entry.
+const SHORT_TOUR_BYTES: usize = 64;
 
 /// A product whose operands have the shapes and the batches that its output needs.
 #[derive(Clone, Copy)]
@@ -51,35 +62,67 @@ impl<T: Real> Native<'_, T> {
         part: Option<usize>,
         start: impl FnOnce(&mut Launch<'_>, Grid) -> Result<()>,
     ) -> Result<()> {
-        let Self { a, b, plan, .. } = *self;
+        let (Self { a, b, plan, .. }, card) = (*self, self.stream.card());
         let by_rows = |matrix: MatrixRef<'_, _>| matrix.layout() == Layout::RowMajor;
         let ops = [
             Op::new(by_rows(a), a.is_conjugated() != b.is_conjugated()),
             Op::new(by_rows(b), false),
         ];
         let parts = part.map_or(1, |part| a.cols().div_ceil(part));
-        let mut launch = Launch::new(ending.product(plan, ops)?, self.stream);
+        let mut launch = Launch::new(ending.product(plan, ops, card.sm >= 90)?, self.stream);
+        let transposed = plan.class != Class::Tiled && c.layout() == Layout::RowMajor;
+        let (a, b, c) = match transposed {
+            true => (b.transpose(), a.transpose(), c.transpose()),
+            false => (a, b, c),
+        };
+        launch.arg(&a);
+        launch.arg(&b);
+        launch.arg(&c);
+        let output = [c.rows(), c.cols(), c.batches()];
+        let terms = part.unwrap_or(a.cols());
+        // Whole waves of blocks, with up to the `longest` tour each.
+        let touring = |tiles: usize, resident: usize, longest: usize| {
+            let wave = (resident * card.multiprocessors as usize / parts).max(1);
+            let blocks = tiles.min(wave * tiles.div_ceil(wave * longest));
+            blocks.min(Grid::LIMIT[0] as usize)
+        };
         let blocks: usize = match plan.class {
             Class::Tiled => {
-                launch.arg(&a);
-                launch.arg(&b);
-                launch.arg(&c);
                 launch.arg(&self.marks);
-                (plan.tile).count::<T>(plan.engine, [c.rows(), c.cols(), c.batches()])
+                let resident = Tiling::of::<Complex<T>>(plan.engine, plan.tile).resident;
+                // Marks would make tours uneven.
+                let longest = if self.marks.is_some() {
+                    1
+                } else {
+                    (TOUR_TERMS / terms.max(1)).clamp(1, TOUR_TILES)
+                };
+                touring(
+                    (plan.tile).count::<T>(plan.engine, output),
+                    resident,
+                    longest,
+                )
             }
             Class::Packed { wave } => {
-                let transposed = c.layout() == Layout::RowMajor;
-                let (a, b, c) = match transposed {
-                    true => (b.transpose(), a.transpose(), c.transpose()),
-                    false => (a, b, c),
-                };
                 let fit = Fit::new::<T>(plan, [a, b.transpose()], part);
                 let packing = fit.packing(wave.div_ceil(parts).max(1), transposed);
-                launch.arg(&a);
-                launch.arg(&b);
-                launch.arg(&c);
                 launch.arg(&packing);
                 packing.parcels.iter().product()
+            }
+            Class::Short => {
+                if terms > short_terms(plan.tile) {
+                    return Err(Error::NoVariant {
+                        kernel: "gemm_short",
+                        requested: format!("parts of {terms} terms"),
+                    });
+                }
+                let tiles = ShortTiles::of::<T>(plan.tile, output, terms, card);
+                launch.arg(&tiles.seating(!by_rows(b), transposed));
+                let resident = short_resident::<Complex<T>>(plan.tile);
+                touring(
+                    tiles.count.iter().product(),
+                    resident,
+                    SHORT_TOUR_BYTES / size_of::<Complex<T>>(),
+                )
             }
         };
         launch.arg(&self.region);

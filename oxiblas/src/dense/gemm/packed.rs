@@ -24,13 +24,13 @@ pub mod packed_product {
     /// # Safety
     /// The shapes and batches of A, B and `c` agree, and `packing` was made for them and for this
     /// kernel. The block has `PACKED_THREADS`, and all of them call this together. There are fewer
-    /// than 2³¹ terms, and a block for each parcel, as `tile_of_block` counts them.
+    /// than 2³¹ terms, and a block for each parcel, along x and then along z.
     pub unsafe fn run<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
         product: Product<Complex<T>>,
         c: MatrixMut<O>,
         packing: Packing,
         region: Region,
-        reads_output: bool,
+        reads_output: impl Fn() -> bool,
         store: impl Fn([Ready<Complex<T>, O>; Pieces::of::<Complex<T>>(ENGINE, TILE).run]),
     ) {
         const SIZE: Pieces = Pieces::of::<Complex<T>>(ENGINE, TILE);
@@ -70,7 +70,7 @@ pub mod packed_product {
         target: Target<O>,
         packing: Packing,
         round: u32,
-        reads_output: bool,
+        reads_output: impl Fn() -> bool,
         store: impl Fn([Ready<Complex<T>, O>; N]),
     ) {
         // The stages start at one end, and three addresses for each product end at the other.
@@ -91,7 +91,8 @@ pub mod packed_product {
         };
         let (outputs, depth, terms) = (addresses(3), packing.depth, product.terms as u32);
 
-        let ([down, across, groups], index) = (packing.parcels, tile_of_block());
+        let ([down, across, groups], index) =
+            (packing.parcels, block::z() * grid::size()[0] + block::x());
         if index >= down * across * groups {
             return;
         }
@@ -116,11 +117,8 @@ pub mod packed_product {
         };
         let products = (target.c.batches() - batch).min(group) as u32;
         let [rows, cols] = target.room(corner(0), size);
-        let window = |region: Region| {
-            // Each product has an address of its own.
-            Target { region, ..target }.window(corner(0), aligned::<O>(0), [rows, cols])
-        };
-        let (whole, window) = (window(Region::Whole), window(target.region));
+        // Each product has an address of its own.
+        let window = target.window(corner(0), aligned::<O>(0), [rows, cols]);
         let of_product = |window: Window<O>, product: usize| {
             window.moved(product, aligned::<O>(*outputs.add(product)))
         };
@@ -152,7 +150,7 @@ pub mod packed_product {
             fetch(step);
         }
 
-        if reads_output && products <= MOST_PREFETCHED {
+        if reads_output() && products <= MOST_PREFETCHED {
             #[unroll(never)]
             for product in 0..products as usize {
                 of_product(window, product).prefetch();
@@ -186,8 +184,8 @@ pub mod packed_product {
                 })
             };
             // Threads with several pieces have so few terms that the test for a triangle would show.
-            if round > PACKED_THREADS as u32 && !target.region.is_triangle() {
-                finish(whole);
+            if round > PACKED_THREADS as u32 && !window.is_triangle() {
+                finish(window.whole());
             } else {
                 finish(window);
             }

@@ -58,7 +58,8 @@ pub mod packing {
                 round,
                 run,
                 resident,
-                room: (kibibytes << 10) / size_of::<P>(),
+                // A kernel keeps its scalars there too.
+                room: ((kibibytes << 10) - 128) / size_of::<P>(),
             }
         }
     }

@@ -143,7 +143,7 @@ pub mod pieces {
     /// `Complex32` is widened as it is read. That is as fast as FMAs are, and leaves the
     /// multiprocessor free to issue the copies and stores.
     pub struct Squares<T, const ENGINE: Engine, const N: usize> {
-        own: [[Fragment<ENGINE, true>; N / 2]; N / 2],
+        own: [[Fragment<ENGINE>; N / 2]; N / 2],
         product: u32,
         /// The corner of the piece in its tile.
         row: u32,

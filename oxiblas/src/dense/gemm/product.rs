@@ -1,6 +1,7 @@
+use super::feed_file::feed;
 use super::panel_file::panel;
-use super::shelves_file::shelves;
 use super::sums_file::sums;
+use super::tour_file::tour;
 use super::{finish, tiling};
 use crate::dense::region;
 use crate::dsl::{epilogue, strip};
@@ -8,12 +9,9 @@ use crate::dsl::{epilogue, strip};
 /// The tile loop of a complex matrix product, round any epilogue.
 #[crate::gpu_module(
     device_only,
-    uses(epilogue, finish, panel, region, shelves, strip, sums, tiling)
+    uses(epilogue, feed, finish, panel, region, strip, sums, tiling, tour)
 )]
 pub mod product {
-    /// The rows of tiles that are taken together.
-    const BAND: usize = 8;
-
     /// The entries that a thread finishes together. The large tile of FMAs has registers for fewer.
     pub const fn run_of(engine: Engine, tile: Tile) -> usize {
         if engine == Engine::Fma && tile == Tile::Large {
@@ -29,7 +27,7 @@ pub mod product {
         pub b: MatrixRef<P>,
         /// How many terms to sum: the columns of A, or 0 to read nothing.
         pub terms: usize,
-        /// Whether the rows of each operand are contiguous. A wrong value costs only speed.
+        /// Whether the rows of each operand are contiguous. If not, its columns are.
         pub a_by_rows: bool,
         pub b_by_rows: bool,
         /// Whether just one of the two is conjugated.
@@ -52,16 +50,17 @@ pub mod product {
         }
     }
 
-    /// A few columns of a warp's sums, padded against bank conflicts.
-    type Slab<T, const ROWS: usize> = [[Complex<T>; ROWS + 1]; SLAB];
+    /// A few of a warp's sums, padded against bank conflicts.
+    type Slab<T> = [[Complex<T>; SLAB[0] + 1]; SLAB[1]];
 
     /// Sets each entry of `c` to `epilogue` of that entry of the product.
     ///
     /// If there are `marks`, only the squares of `c` whose mark is not 0 are computed.
     ///
     /// # Safety
-    /// The shapes and batches of A, B and `c` agree, and `marks` is empty or has one for each
-    /// square. The block is that of the tiling, and all its threads call this together.
+    /// The shapes and batches of A, B and `c` agree, the product's flags are true of it, and
+    /// `marks` is empty or has one for each square. The block is that of the tiling, and all its
+    /// threads call this together.
     pub unsafe fn run<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
         product: Product<Complex<T>>,
         c: MatrixMut<O>,
@@ -70,176 +69,98 @@ pub mod product {
     ) {
         const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
         let tiles = c.rows().div_ceil(SIZE.rows) * c.cols().div_ceil(SIZE.cols) * c.batches();
-        for index in (block::x()..tiles).step_by(grid::size()[0]) {
+        for first in (first_tile()..tiles).step_by(LONGEST_TOUR * grid::size()[0]) {
             let store = |entries| store_each(entries, epilogue);
-            run_tile::<T, O, ENGINE, TILE>(product, c, marks, Region::Whole, index, false, store);
+            run_tiles::<T, O, ENGINE, TILE>(
+                product,
+                c,
+                marks,
+                Region::Whole,
+                first,
+                || false,
+                store,
+            );
             block::sync();
         }
     }
 
-    /// The number of this block's tile. Those that do not fit along x go along z.
-    pub fn tile_of_block() -> usize {
-        block::z() * grid::size()[0] + block::x()
+    /// Where this block's first tour starts.
+    pub fn first_tile() -> usize {
+        block::x()
     }
 
-    /// Hands the entries of one tile in `region` to `store`, a few at a time, if there are any.
-    /// `reads_output` is a hint that it will want their old values.
+    /// Hands the entries in `region` of up to `LONGEST_TOUR` tiles to `store`, a few at a time: tile
+    /// `first`, and those that follow it at intervals of the grid's x. `reads_output` is a hint that
+    /// it will want their old values.
     ///
     /// # Safety
     /// That of [`run`], and `c` is not empty.
     #[unchecked]
-    pub unsafe fn run_tile<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
+    pub unsafe fn run_tiles<T: Real, O, const ENGINE: Engine, const TILE: Tile>(
         product: Product<Complex<T>>,
         c: MatrixMut<O>,
         marks: &[u8],
         region: Region,
-        index: usize,
-        reads_output: bool,
+        first: usize,
+        reads_output: impl Fn() -> bool,
         store: impl Fn([Ready<Complex<T>, O>; run_of(ENGINE, TILE)]),
     ) {
         const SIZE: Tiling = Tiling::of::<Complex<T>>(ENGINE, TILE);
-        let a = Panel::<_, ENGINE, TILE, { SIZE.rows }>::new(product.a, product.a_by_rows);
-        let b =
-            Panel::<_, ENGINE, TILE, { SIZE.cols }>::new(product.b.transpose(), !product.b_by_rows);
-        let warps_down = SIZE.rows / SIZE.warp_rows;
-        let warp_row = warp::index() % warps_down * SIZE.warp_rows;
-        let warp_col = warp::index() / warps_down * SIZE.warp_cols;
-
-        let (down, across) = (c.rows().div_ceil(SIZE.rows), c.cols().div_ceil(SIZE.cols));
-        let Corner { batch, row, col } = locate(index, down, across, BAND);
-        let (row, col) = (row * SIZE.rows, col * SIZE.cols);
-        if batch >= c.batches()
-            || !region.touches([row, col], [SIZE.rows, SIZE.cols])
-            || !marks.is_empty() && marks[mark_of(Corner { batch, row, col }, c)] == 0
-        {
-            return;
-        }
-
-        let target = |region| Target {
+        const WARPS: usize = SIZE.threads() / warp::SIZE;
+        const SCRATCH: usize = WARPS * size_of::<Slab<T>>() / size_of::<Complex<T>>();
+        const ROWS: usize = SIZE.warp_rows;
+        const COLS: usize = SIZE.warp_cols;
+        let operands = [product.a, product.b.transpose()];
+        let feed = Feed::<T, ENGINE, TILE> {
+            a: Panel::new::<SCRATCH>(operands[0], product.a_by_rows),
+            b: Panel::new::<0>(operands[1], !product.b_by_rows),
+        };
+        let warp_row = warp::index() % (SIZE.rows / ROWS) * ROWS;
+        let warp_col = warp::index() / (SIZE.rows / ROWS) * COLS;
+        let target = Target {
             c,
             conjugated: product.b.is_conjugated(),
             transposed: false,
             region,
         };
-        // Kept here, they take no registers from the main loop.
-        let kept: &mut (Corner, Region, usize) = shared::alloc();
-        if thread::index() == 0 {
-            let corner = Corner { batch, row, col };
-            *kept = (corner, region, target(region).address(corner) as usize);
-        }
+        let (size, tiles) = ([SIZE.rows, SIZE.cols], [first, grid::size()[0]]);
+        let is_marked = |corner: Corner| marks.is_empty() || marks[mark_of(corner, c)] != 0;
+        let tour = Tour::find(operands, product.terms, target, size, tiles, is_marked);
+        let lines = [
+            feed.a.start.moved(warp_row, 0),
+            feed.b.start.moved(warp_col, 0),
+        ];
+        let seats = Sums::<T, ENGINE, ROWS, COLS>::cursors(lines);
 
-        let (mut a_share, mut b_share) = (a.share(batch, row), b.share(batch, col));
-        // The terms that are still to be fetched, which goes below 0.
-        let mut unfetched = product.terms as isize;
-        let fetch = |stage: usize, [slice, slices]: [usize; 2]| {
-            let terms = unfetched.min(SIZE.depth as isize) as i32;
-            // A branch would keep ptxas from mixing the slices with the arithmetic.
-            if slices > 1 || unfetched > 0 {
-                a.fetch(&mut a_share, stage, terms, [slice, slices]);
-                b.fetch(&mut b_share, stage, terms, [slice, slices]);
-            }
-            if slice + 1 == slices {
-                copy::commit();
-                unfetched -= SIZE.depth as isize;
-            }
-        };
-        for stage in 0..SIZE.stages - 1 {
-            fetch(stage, [0, 1]);
-        }
-
-        if reads_output {
-            let (target, corner) = (target(region), Corner { batch, row, col });
-            let room = target.room(corner, [SIZE.rows, SIZE.cols]);
-            target
-                .window(corner, target.address(corner), room)
-                .prefetch();
-        }
-
-        let mut sums =
-            Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::zero(warp_row, warp_col);
-        const STEP: usize = Sums::<T, ENGINE, { SIZE.warp_rows }, { SIZE.warp_cols }>::STEP;
-        // Tensor cores work a step behind the reads, and among the copies, so that neither they nor
-        // a barrier leave them idle. FMAs have no registers for that. With two stages, the copies
-        // cannot wait until the last step.
-        const LAGS: bool = ENGINE != Engine::Fma;
-        const SLICES: usize = if SIZE.stages > 2 {
-            SIZE.depth / STEP
-        } else {
-            2
-        };
-        let multiply = |conjugate_a: bool| {
-            let mut held: Factors<T, { SIZE.warp_rows }, { SIZE.warp_cols }>;
-            let (mut oldest, mut free) = (0, SIZE.stages as u32 - 1);
-            #[unroll(never)]
-            while unfetched > -(((SIZE.stages - 1) * SIZE.depth) as isize) {
-                copy::wait::<{ SIZE.stages - 2 }>();
-                // The oldest stage is now whole, and every warp is done with the one before it.
-                block::sync();
-                if !LAGS {
-                    fetch(free as usize, [0, 1]);
-                }
-                #[unroll]
-                for step in 0..SIZE.depth / STEP {
-                    let next = sums.read(
-                        a.stage(oldest as usize),
-                        b.stage(oldest as usize),
-                        step * STEP,
-                    );
-                    sums.add(if LAGS { held } else { next }, conjugate_a);
-                    held = next;
-                    if LAGS && step < SLICES {
-                        fetch(free as usize, [step, SLICES]);
-                    }
-                }
-                free = oldest;
-                oldest = if oldest + 1 == SIZE.stages as u32 {
-                    0
-                } else {
-                    oldest + 1
-                };
-            }
-            if LAGS {
-                sums.add(held, conjugate_a);
-            }
-        };
-        // A·conj(B) is the conjugate of conj(A)·B, so only A is ever conjugated in the loop.
-        if product.opposite {
-            multiply(true)
-        } else {
-            multiply(false)
-        }
-        copy::wait::<0>();
-        block::sync();
-
-        // The sums pass through shared memory, so that stores coalesce in either layout and the
-        // epilogue is compiled once for each entry of a run.
-        let slabs: &mut [Slab<T, { SIZE.warp_rows }>; SIZE.threads() / warp::SIZE] = a.scratch();
-        let slab = &mut slabs[warp::index()];
-        let (corner, region, address) = *kept;
-        let target = target(region);
-        let corner = Corner {
-            batch: corner.batch,
-            row: corner.row + warp_row,
-            col: corner.col + warp_col,
-        };
-        let room = target.room(corner, [SIZE.warp_rows, SIZE.warp_cols]);
-        let offset = warp_row as isize * c.row_stride() + warp_col as isize * c.col_stride();
-        let window = target.window(corner, aligned::<O>(address).offset(offset), room);
+        // A tile is finished while the first terms of the next are on their way.
+        let mut sums = Sums::<T, ENGINE, ROWS, COLS>::zero();
+        let mut number = 0u32;
         #[unroll(never)]
-        for index in 0..SIZE.warp_cols / SLAB {
-            sums.slab(index, product.opposite, |row, col, sum| {
-                slab[col][row] = sum
-            });
-            warp::sync();
-            let by_rows = c.row_stride() != 1;
-            finish_slab::<T, O, { SIZE.warp_rows }, { run_of(ENGINE, TILE) }>(
-                slab,
-                window,
-                index * SLAB,
-                by_rows,
-                store,
-            );
-            warp::sync();
+        loop {
+            let mut progress: Progress;
+            if number < tour.count {
+                let stop = tour.stops[number as usize];
+                progress = feed.begin(stop, tour.terms);
+                if reads_output() {
+                    stop.window(target).prefetch();
+                }
+            }
+            if number > 0 {
+                finish_slabs::<T, O, ENGINE, ROWS, COLS, { run_of(ENGINE, TILE) }>(
+                    sums.slabs(product.opposite),
+                    &mut feed.a.scratch::<[Slab<T>; WARPS]>()[warp::index()],
+                    tour.stops[number as usize - 1].window(target),
+                    [warp_row, warp_col],
+                    store,
+                );
+            }
+            if number == tour.count {
+                return;
+            }
+            sums = Sums::zero();
+            // A·conj(B) is the conjugate of conj(A)·B, so only A is ever conjugated in the loop.
+            feed.multiply(progress, seats, &mut sums, product.opposite);
+            number += 1;
         }
     }
 
@@ -249,28 +170,65 @@ pub mod product {
         column * c.rows().div_ceil(MARK_SIZE) + corner.row / MARK_SIZE
     }
 
-    /// Finishes a warp's slab, which starts at `first_col` of the window, with neighbouring lanes on
-    /// neighbouring outputs.
+    /// Finishes a warp's sums, which start at `corner` of the window.
+    ///
+    /// They pass through shared memory, so that neighbouring lanes have neighbouring outputs in
+    /// either layout, and the epilogue is compiled once for each entry of a run.
     #[unchecked]
-    unsafe fn finish_slab<T, O, const ROWS: usize, const RUN: usize>(
-        slab: &Slab<T, ROWS>,
+    unsafe fn finish_slabs<
+        T: Real,
+        O,
+        const ENGINE: Engine,
+        const ROWS: usize,
+        const COLS: usize,
+        const RUN: usize,
+    >(
+        slabs: [[[Complex<T>; 2]; 2]; ROWS * COLS / 128],
+        slab: &mut Slab<T>,
         window: Window<O>,
-        first_col: usize,
-        by_rows: bool,
+        corner: [usize; 2],
         store: impl Fn([Ready<Complex<T>, O>; RUN]),
     ) {
-        const HEIGHT: usize = warp::SIZE * RUN / SLAB;
+        const DOWN: u32 = (ROWS / SLAB[0]) as u32;
+        let ([height, width], lane) = (SLAB.map(|size| size as u32), warp::lane() as u32);
+        // This lane's first entry of a slab, and the rows and columns to its next.
+        let ([row, col], [down, across]) = match window.is_by_rows() {
+            true => ([lane / width, lane % width], [32 / width, 0]),
+            false => ([lane % height, lane / height], [0, 32 / height]),
+        };
         #[unroll(never)]
-        for top in (0..ROWS).step_by(HEIGHT) {
-            store(array::from_fn(|turn| {
-                let index = turn * warp::SIZE + warp::lane();
-                let (row, col) = match by_rows {
-                    true => (top + index / SLAB, index % SLAB),
-                    false if HEIGHT * SLAB == ROWS => (index, top / HEIGHT),
-                    false => (top + index % HEIGHT, index / HEIGHT),
-                };
-                window.ready([row as u32, (first_col + col) as u32], slab[col][row], true)
-            }));
+        for index in 0..slabs.len() as u32 {
+            // Registers cannot be indexed at run time, so each slab has a branch of its own.
+            for (number, sums) in slabs.iter().enumerate() {
+                if number as u32 == index {
+                    for entry in 0..4 {
+                        let (row, col) = Sums::<T, ENGINE, ROWS, COLS>::place(entry / 2, entry % 2);
+                        slab[col][row] = sums[entry / 2][entry % 2];
+                    }
+                }
+            }
+            warp::sync();
+            let (top, left) = (
+                corner[0] as u32 + index % DOWN * height,
+                corner[1] as u32 + index / DOWN * width,
+            );
+            #[unroll(never)]
+            for run in 0..4 / RUN as u32 {
+                let (row, col) = (
+                    row + run * RUN as u32 * down,
+                    col + run * RUN as u32 * across,
+                );
+                let first = &slab[col as usize][row as usize] as *const Complex<T>;
+                let sums =
+                    array::from_fn(|i| *first.add(i * (down + across * (height + 1)) as usize));
+                store(window.ready_run::<T, RUN>(
+                    [top + row, left + col],
+                    down + across,
+                    window.is_by_rows(),
+                    sums,
+                ));
+            }
+            warp::sync();
         }
     }
 }

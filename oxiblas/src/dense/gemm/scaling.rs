@@ -23,21 +23,9 @@ pub mod scaling {
         alpha: T,
         beta: T,
     ) -> [T; N] {
-        combine(products, old, has_terms, [alpha, beta], |factor, z| {
-            factor * z
-        })
-    }
-
-    fn combine<T, const N: usize>(
-        products: [T; N],
-        old: impl Fn() -> [T; N],
-        has_terms: bool,
-        [alpha, beta]: [T; 2],
-        multiply: impl Fn(T, T) -> T,
-    ) -> [T; N] {
-        let mut sums = times_by(alpha, products, multiply);
+        let mut sums = times(alpha, products);
         if beta != T::ZERO {
-            let kept = times_by(beta, old(), multiply);
+            let kept = times(beta, old());
             sums = array::from_fn(|i| {
                 if has_terms {
                     sums[i] + kept[i]
@@ -51,37 +39,61 @@ pub mod scaling {
         sums
     }
 
-    /// The same for a product that may be `hermitian`. Its factors are then real, and scale each part
-    /// by itself. The entries `on_diagonal` come out real, unless nothing at all is to change.
-    pub fn scale_and_add_complex<P, const N: usize>(
-        products: [P; N],
-        old: impl Fn() -> [P; N],
-        (hermitian, on_diagonal): (bool, [bool; N]),
-        has_terms: bool,
-        [alpha, beta]: [P; 2],
-    ) -> [P; N] {
-        let multiply = |factor: P, z: P| if hermitian { z * factor.re } else { factor * z };
-        let sums = combine(products, old, has_terms, [alpha, beta], multiply);
-        let changes = has_terms | (beta != P::ONE);
-        array::from_fn(|i| {
-            let is_real = on_diagonal[i] & changes;
-            Complex::new(sums[i].re, if is_real { 0.0 } else { sums[i].im })
-        })
-    }
-
     /// `factor` times each entry. Multiplying by 1 would turn an infinite part into NaN.
-    pub fn times<T, const N: usize>(factor: T, entries: [T; N]) -> [T; N] {
-        times_by(factor, entries, |factor, z| factor * z)
-    }
-
-    fn times_by<T, const N: usize>(
-        factor: T,
-        mut entries: [T; N],
-        multiply: impl Fn(T, T) -> T,
-    ) -> [T; N] {
+    pub fn times<T, const N: usize>(factor: T, mut entries: [T; N]) -> [T; N] {
         if factor != T::ONE {
-            entries = entries.map(|z| multiply(factor, z));
+            entries = entries.map(|z| factor * z);
         }
         entries
+    }
+
+    /// alpha and beta of a complex product, with their special cases found once.
+    pub struct Scaling<P> {
+        pub alpha: Factor<P>,
+        pub beta: Factor<P>,
+        /// Whether the old entries count, and whether any is to change.
+        pub reads_output: bool,
+        pub writes_output: bool,
+    }
+
+    pub struct Factor<P> {
+        value: P,
+        /// Whether it scales each part by itself.
+        is_real: bool,
+    }
+
+    impl<P> Scaling<P> {
+        /// For sums that are 0 unless the product `has_terms`. If it is `hermitian`, only the real
+        /// parts of the scalars count.
+        pub fn new([alpha, beta]: [P; 2], has_terms: bool, hermitian: bool) -> Self {
+            let factor = |value: P, is_real: bool| Factor {
+                value,
+                is_real: is_real | (value == P::ONE),
+            };
+            let reads_output = beta != P::ZERO;
+            // Empty sums become -0 where they are added, which changes not even a zero.
+            let sign = Complex::new(if reads_output { -1.0 } else { 1.0 }, 0.0);
+            Self {
+                alpha: factor(if has_terms { alpha } else { sign }, hermitian | !has_terms),
+                beta: factor(beta, hermitian),
+                reads_output,
+                writes_output: has_terms | (beta != P::ONE),
+            }
+        }
+    }
+
+    impl<P> Factor<P> {
+        /// [`times`], without the register moves that its branch takes.
+        pub fn times<const N: usize>(self, entries: [P; N]) -> [P; N] {
+            let factor = self.value;
+            let mut products = entries.map(|z| z * factor.re);
+            if !self.is_real {
+                for (i, z) in entries.iter().enumerate() {
+                    products[i].re = (-factor.im).mul_add(z.im, products[i].re);
+                    products[i].im = factor.im.mul_add(z.re, products[i].im);
+                }
+            }
+            products
+        }
     }
 }

@@ -4,21 +4,15 @@ use super::tiling;
 /// A warp's part of the output, in registers.
 #[crate::gpu_module(device_only, uses(panel, tiling))]
 pub mod sums {
-    /// The columns of the output that leave the registers together.
-    pub const SLAB: usize = 8;
-
-    /// The most sums of a warp for which there are registers to keep the parts apart.
-    const MOST_APART: usize = 512;
+    /// The rows and the columns of the output that leave the registers together.
+    pub const SLAB: [usize; 2] = [16, 8];
 
     /// `ROWS` × `COLS` sums. The lanes stand in 8 rows of 4, as tensor cores need them.
     pub struct Sums<T, const ENGINE: Engine, const ROWS: usize, const COLS: usize> {
         /// For FMAs.
         own: [[Complex<T>; COLS / 4]; ROWS / 8],
         /// For tensor cores.
-        fragments: [[Fragment<ENGINE, { ROWS * COLS <= MOST_APART }>; COLS / 8]; ROWS / 8],
-        /// Where the warp's part starts in the block's tile.
-        first_row: usize,
-        first_col: usize,
+        fragments: [[Fragment<ENGINE>; COLS / 8]; ROWS / 8],
     }
 
     /// A lane's entries of A and of B for one step. Tensor cores need only half of `right`.
@@ -34,10 +28,10 @@ pub mod sums {
 
     /// A lane's share of 8 × 8 sums on tensor cores: two neighbours in a row.
     ///
-    /// Hopper takes both parts of A as one real matrix, just as they are loaded. If the products
-    /// with the two parts of B are kept `APART`, no operand has to be negated or repeated. That
+    /// Hopper takes both parts of A as one real matrix, just as they are loaded. Its products
+    /// with the two parts of B are kept apart, so no operand has to be negated or repeated. That
     /// takes twice the registers, but FP64 instructions would hold up the tensor cores.
-    pub struct Fragment<const ENGINE: Engine, const APART: bool> {
+    pub struct Fragment<const ENGINE: Engine> {
         by_parts: [[Complex64; 2]; 2],
     }
 
@@ -47,7 +41,7 @@ pub mod sums {
         *sums = array::from_fn(|i| Complex::new(parts[i], parts[i + 2]));
     }
 
-    impl<const ENGINE: Engine, const APART: bool> Fragment<ENGINE, APART> {
+    impl<const ENGINE: Engine> Fragment<ENGINE> {
         /// Adds four terms, taking `a` conjugated if asked.
         ///
         /// # Safety
@@ -56,12 +50,6 @@ pub mod sums {
             let sums = &mut self.by_parts;
             if ENGINE != Engine::HopperMma {
                 sums[0] = mma::complex(a.conj_if(conjugate), b, sums[0]);
-            } else if !APART && !conjugate {
-                sums[0] = mma::complex_sm90(a, b, sums[0]);
-            } else if !APART {
-                // The conjugate of the sum, a·conj(b), takes `a` as it was loaded too.
-                let (left, right) = ([a.re, a.im, a.im + -0.0, -a.re], [b.re, b.im]);
-                update(&mut sums[0], |sums| mma::real::<16, 8>(left, right, sums));
             } else {
                 for (part, b) in [b.re, b.im].iter().enumerate() {
                     update(&mut sums[part], |sums| {
@@ -75,11 +63,8 @@ pub mod sums {
         pub fn get(self, conjugate: bool) -> [Complex64; 2] {
             let [by_re, by_im] = self.by_parts;
             if ENGINE != Engine::HopperMma {
-                return by_re;
-            } else if !APART {
-                // Subtraction, unlike negation, leaves a zero positive.
-                return by_re
-                    .map(|z| Complex::new(z.re, if conjugate { 0.0 - z.im } else { z.im }));
+                // Adding -0 changes no number, but frees ptxas from keeping the parts side by side.
+                return by_re.map(|z| Complex::new(z.re + -0.0, z.im + -0.0));
             }
             // Multiplying by a sign is exact.
             let sign = if conjugate { -1.0 } else { 1.0 };
@@ -95,50 +80,53 @@ pub mod sums {
     impl<T: Real, const ENGINE: Engine, const ROWS: usize, const COLS: usize>
         Sums<T, ENGINE, ROWS, COLS>
     {
+        /// Whether `add` does the same with and without conjugation, which is left to `slabs`.
+        pub const CONJUGATES_LAST: bool = ENGINE == Engine::HopperMma;
+
         /// The terms that one instruction sums.
         pub const STEP: usize = match ENGINE {
             Engine::Fma => 1,
             Engine::Mma | Engine::HopperMma => 4,
         };
 
-        pub fn zero(first_row: usize, first_col: usize) -> Self {
+        pub fn zero() -> Self {
             let zero: Self;
-            Self {
-                first_row,
-                first_col,
-                ..zero
+            zero
+        }
+
+        /// Where this lane has its first entries, if its warp's lines start at `a` and `b`.
+        ///
+        /// # Safety
+        /// The stages have those lines.
+        pub unsafe fn cursors([a, b]: [Cursor<Complex<T>>; 2]) -> [Cursor<Complex<T>>; 2] {
+            let (down, across) = seat();
+            match ENGINE {
+                Engine::Fma => [a.moved(2 * down, 0), b.moved(2 * across, 0)],
+                _ => [a.moved(down, across), b.moved(down, across)],
             }
         }
 
-        /// This lane's entries of the `STEP` terms from `k` on.
+        /// This lane's entries of the next `STEP` terms.
         ///
         /// # Safety
-        /// The stages have those terms and the warp's lines.
-        pub unsafe fn read(
-            &self,
-            a: Stage<Complex<T>>,
-            b: Stage<Complex<T>>,
-            k: usize,
-        ) -> Factors<T, ROWS, COLS> {
-            let (down, across) = seat();
+        /// The stages have those terms.
+        pub unsafe fn read([mut a, mut b]: [Cursor<Complex<T>>; 2]) -> Factors<T, ROWS, COLS> {
             let mut factors: Factors<T, ROWS, COLS>;
             if ENGINE == Engine::Fma {
                 // A lane owns pairs of rows and of columns, so that one load brings two `Complex32`.
-                let pair = |stage: Stage<_>, line| *(stage.at(line, k) as *const [Complex<T>; 2]);
+                let pair = |cursor: Cursor<_>| *(cursor.entry as *const [Complex<T>; 2]);
                 for i in 0..ROWS / 16 {
-                    [factors.left[2 * i], factors.left[2 * i + 1]] =
-                        pair(a, self.first_row + 2 * down + 16 * i);
+                    [factors.left[2 * i], factors.left[2 * i + 1]] = pair(a.moved(16 * i, 0));
                 }
                 for j in 0..COLS / 8 {
-                    [factors.right[2 * j], factors.right[2 * j + 1]] =
-                        pair(b, self.first_col + 2 * across + 8 * j);
+                    [factors.right[2 * j], factors.right[2 * j + 1]] = pair(b.moved(8 * j, 0));
                 }
             } else {
                 for j in 0..COLS / 8 {
-                    factors.right[j] = *b.at(self.first_col + down + 8 * j, k + across);
+                    (factors.right[j], b) = (*b.entry, b.moved(8, 0));
                 }
                 for i in 0..ROWS / 8 {
-                    factors.left[i] = *a.at(self.first_row + down + 8 * i, k + across);
+                    (factors.left[i], a) = (*a.entry, a.moved(8, 0));
                 }
             }
             factors
@@ -170,31 +158,29 @@ pub mod sums {
             }
         }
 
-        /// Calls `put(row, col, sum)` for this lane's sums in one slab, counting from its corner.
-        /// `conjugate` is what `add` was given.
-        pub fn slab(&self, slab: usize, conjugate: bool, put: impl Fn(usize, usize, Complex<T>)) {
-            let (down, across) = seat();
-            // Registers cannot be indexed at run time, so each slab has a branch of its own.
-            for j in 0..COLS / SLAB {
-                if j == slab {
-                    for i in 0..ROWS / 8 {
-                        let (row, pair) = match ENGINE {
-                            Engine::Fma => (
-                                16 * (i / 2) + 2 * down + i % 2,
-                                [self.own[i][2 * j], self.own[i][2 * j + 1]],
-                            ),
-                            Engine::Mma | Engine::HopperMma => (
-                                8 * i + down,
-                                self.fragments[i][j]
-                                    .get(conjugate)
-                                    .map(|sum| sum.cast::<T>()),
-                            ),
-                        };
-                        put(row, 2 * across, pair[0]);
-                        put(row, 2 * across + 1, pair[1]);
+        /// This lane's sums in each slab, down and then across: two neighbours in each of two rows.
+        /// `conjugate` says whether A is.
+        pub fn slabs(self, conjugate: bool) -> [[[Complex<T>; 2]; 2]; ROWS * COLS / 128] {
+            array::from_fn(|slab| {
+                array::from_fn(|row| {
+                    let (i, j) = (2 * (slab % (ROWS / 16)) + row, slab / (ROWS / 16));
+                    match ENGINE {
+                        Engine::Fma => [self.own[i][2 * j], self.own[i][2 * j + 1]],
+                        _ => (self.fragments[i][j].get(conjugate)).map(|sum| sum.cast::<T>()),
                     }
-                }
-            }
+                })
+            })
+        }
+
+        /// The row and the column in its slab of this lane's sum `[i][j]`.
+        pub fn place(i: usize, j: usize) -> (usize, usize) {
+            let (down, across) = seat();
+            let row = if ENGINE == Engine::Fma {
+                2 * down + i
+            } else {
+                down + 8 * i
+            };
+            (row, 2 * across + j)
         }
     }
 }

@@ -27,6 +27,9 @@ pub mod tiling {
     /// The rows and the columns of the output that one mark stands for. Every tile divides it.
     pub const MARK_SIZE: usize = 128;
 
+    /// The most tiles that a block computes: one for each lane of the warp that finds them.
+    pub const LONGEST_TOUR: usize = 32;
+
     /// Whether `engine` has tiled kernels for entries of type `P`.
     pub const fn serves<P>(engine: Engine) -> bool {
         engine as u32 != Engine::Mma as u32 || size_of::<P>() == 16
@@ -62,7 +65,7 @@ pub mod tiling {
                     (_, Engine::Fma, Tile::Small) => [32, 32, 16, 16, 8, 3, 3],
                     (_, Engine::Fma, Tile::Tiny) => [32, 16, 16, 8, 16, 3, 4],
                     (_, Engine::Mma, Tile::Large) => [64, 64, 32, 32, 16, 2, 2],
-                    (8, Engine::HopperMma, Tile::Large) => [64, 64, 16, 64, 16, 2, 2],
+                    (8, Engine::HopperMma, Tile::Large) => [64, 32, 32, 16, 16, 3, 2],
                     (_, Engine::HopperMma, Tile::Large) => [64, 32, 16, 16, 16, 3, 2],
                     (8, _, Tile::Tiny) => [32, 16, 16, 8, 32, 3, 4],
                     (_, _, Tile::Small) => [32, 32, 16, 16, 16, 3, 3],
