@@ -3,7 +3,8 @@
 use oxiblas::bytemuck::bytes_of;
 use oxiblas::sparse::{BlockShape, Format, IndexBase, Indices, Multiplies, SparseRef, Structure};
 use oxiblas::{
-    Buffer, Complex, Complex64, Device, Layout, MatrixMut, MatrixRef, Op, Result, Shape, spmm,
+    AsStream, Buffer, Complex, Complex64, Device, Layout, MatrixMut, MatrixRef, Op, Result, Shape,
+    Spmm, Stream,
 };
 use oxiblas_suite::narrow;
 use oxiblas_suite::number::Number;
@@ -43,6 +44,10 @@ pub struct Problem {
     pub alpha: Complex64,
     pub beta: Complex64,
     pub seed: u64,
+    /// The multiprocessors to fill. With 0, a small product takes the kernels of a large one.
+    pub filling: u32,
+    /// A part of the name of a kernel that it must launch.
+    pub kernel: Option<&'static str>,
 }
 
 /// A dense operand with NaN all round it, and its shape as stored.
@@ -83,6 +88,8 @@ impl Problem {
             alpha: Complex::new(1.5, 0.5),
             beta: Complex::ZERO,
             seed: 0,
+            filling: 0,
+            kernel: None,
         }
     }
 
@@ -241,13 +248,23 @@ impl Problem {
             1 => SparseRef::new(&structure, a_memory.slice(pad..)?)?,
             _ => SparseRef::batched(&structure, a_memory.slice(pad..)?, value_sets, stride)?,
         };
-        spmm(
-            alpha,
+        let product = Spmm::new(
             if self.conjugate_a { a.conjugate() } else { a },
             MatrixRef::new(b_memory.slice(pad..)?, b_shape)?.apply(self.op_b),
-            beta,
-            MatrixMut::new(c_memory.slice_mut(pad..)?, c_shape)?,
-        )?;
+        );
+        let mut run = |stream: &Stream| {
+            let c = MatrixMut::new(c_memory.slice_mut(pad..)?, c_shape)?;
+            product.filling(self.filling).on(stream).run(alpha, beta, c)
+        };
+        if let Some(part) = self.kernel {
+            let graph = device.as_stream().capture(&mut run)?;
+            let names = Vec::from_iter(graph.launches().map(|launch| launch.kernel.name));
+            assert!(
+                names.iter().any(|name| name.contains(part)),
+                "{names:?} for {self:?}"
+            );
+        }
+        run(device.as_stream())?;
 
         let computed = c_memory.to_vec()?;
         let mut untouched = vec![true; old.len()];

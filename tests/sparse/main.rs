@@ -9,5 +9,6 @@ mod harness;
 mod limits;
 mod random;
 mod refusals;
+mod shares;
 mod small;
 mod workspace;

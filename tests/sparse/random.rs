@@ -45,6 +45,8 @@ fn problem(seed: u64) -> Problem {
         alpha: scalars[random.index(12).min(3)],
         beta: pick(random, &scalars),
         seed,
+        filling: pick(random, &[0, 0, 1, 132]),
+        kernel: None,
     }
 }
 

@@ -34,11 +34,12 @@ fn the_bits_are_the_same_without_room_for_a_copy_of_b() -> Result<()> {
         (1, 17, Op::N),
         (3, 32, Op::T),
         (4, 6, Op::C),
-        (2, 20, Op::R),
+        (2, 21, Op::R),
     ] {
         let device = Device::auto()?;
         let problem = Problem {
             op_b,
+            kernel: Some("pack_rows"),
             ..Problem::new(
                 BlockShape::new(6 * block, 4 * block - 1, block),
                 &[40, 9],
@@ -47,6 +48,10 @@ fn the_bits_are_the_same_without_room_for_a_copy_of_b() -> Result<()> {
         };
         let with_copy = problem.check::<Complex32, Complex32>(&device)?;
         device.set_workspace_limit(0);
+        let problem = Problem {
+            kernel: None,
+            ..problem
+        };
         assert!(same_bits(
             &problem.check::<Complex32, Complex32>(&device)?,
             &with_copy

@@ -52,7 +52,7 @@ pub fn wrap(wrapped: &Wrapped, value_types: &TokenStream) -> Result<(Family, Tok
         (parse_quote!(const __BLOCK: usize), blocks),
         (
             parse_quote!(const __READING: #reading),
-            quote!(#reading::Single, #reading::Narrow, #reading::Wide, #reading::Tensor8, #reading::Tensor16, #reading::Tensor32),
+            quote!(#reading::Single, #reading::Double, #reading::Narrow, #reading::Wide, #reading::Paired, #reading::Tensor8, #reading::Tensor16, #reading::Tensor32),
         ),
     ];
     let parameters = quote! {
@@ -78,7 +78,10 @@ pub fn wrap(wrapped: &Wrapped, value_types: &TokenStream) -> Result<(Family, Tok
             && (__BLOCK >= #tile::LEAST_TENSOR_BLOCK || !__READING.is_tensor())
     });
     family.options.min_blocks = Some(parse_quote_spanned!(span=> #tile::resident(#sizes)));
-    family.options.threads = Some(parse_quote_spanned!(span=> #tile::THREADS));
+    family.options.late_release = true;
+    family.options.early_start = Some(parse_quote_spanned!(span=> __READING.is_tensor()));
+    family.options.threads =
+        Some(parse_quote_spanned!(span=> #tile::threads(#rows, __READING, #value_size)));
 
     let variant = own("variant");
     let value_types =

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::kernel::{spmm, spmm_half};
+use super::kernel::{spmm, spmm_early, spmm_half};
 use super::pack::pack_rows;
 use super::tile::Reading;
 use crate::kernel::Kernel;
@@ -24,11 +24,17 @@ pub trait Multiplies<B: Pod>: Pod + Library<B> {
 /// Finds the library's kernels. It cannot be named, and so not implemented, outside.
 pub trait Library<B> {
     fn kernel(rows: usize, reading: Reading) -> Result<&'static Kernel>;
+
+    /// With FMAs, from sm_90. Only the common types are compiled a second time to start early.
+    fn early_kernel(rows: usize, reading: Reading) -> Result<&'static Kernel> {
+        Self::kernel(rows, reading)
+    }
+
     fn packing() -> Result<&'static Kernel>;
 }
 
 macro_rules! products {
-    ($($a:ty, $b:ty => $sum:ty, $variant:expr;)*) => {$(
+    ($($a:ty, $b:ty => $sum:ty, $variant:expr $(, $early:expr)?;)*) => {$(
         impl Multiplies<$b> for $a {
             type Sum = $sum;
         }
@@ -38,6 +44,10 @@ macro_rules! products {
                 Ok($variant(rows, reading)?.kernel())
             }
 
+            $(fn early_kernel(rows: usize, reading: Reading) -> Result<&'static Kernel> {
+                Ok($early(rows, reading)?.kernel())
+            })?
+
             fn packing() -> Result<&'static Kernel> {
                 Ok(pack_rows::variant::<$b>()?.kernel())
             }
@@ -46,10 +56,10 @@ macro_rules! products {
 }
 
 products! {
-    f32, f32 => f32, spmm::variant::<f32, f32>;
-    f64, f64 => f64, spmm::variant::<f64, f64>;
-    Complex32, Complex32 => Complex32, spmm::variant::<Complex32, Complex32>;
-    Complex64, Complex64 => Complex64, spmm::variant::<Complex64, Complex64>;
+    f32, f32 => f32, spmm::variant::<f32, f32>, spmm_early::variant::<f32>;
+    f64, f64 => f64, spmm::variant::<f64, f64>, spmm_early::variant::<f64>;
+    Complex32, Complex32 => Complex32, spmm::variant::<Complex32, Complex32>, spmm_early::variant::<Complex32>;
+    Complex64, Complex64 => Complex64, spmm::variant::<Complex64, Complex64>, spmm_early::variant::<Complex64>;
     f32, Complex32 => Complex32, spmm::variant::<f32, Complex32>;
     f64, Complex64 => Complex64, spmm::variant::<f64, Complex64>;
     f16, f16 => f32, spmm_half::variant::<f16>;

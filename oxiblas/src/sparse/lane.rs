@@ -33,13 +33,18 @@ pub mod lane_sums {
         const COLS: usize = READING.cols(size_of::<S>());
         const TOGETHER: usize = together(SIDE, READING);
         let Operands { pattern, plan, .. } = operands;
-        let b_start = task.b
-            + col as usize
-                * if RUN > 1 {
-                    size_of::<B>()
-                } else {
-                    operands.b_right()
-                };
+        let b_right = if RUN > 1 {
+            size_of::<B>()
+        } else {
+            operands.b_right()
+        };
+        let b_start = task.b + col as usize * b_right;
+        let to_next_run = match READING {
+            // A second column that does not exist repeats the first, and is never stored.
+            Reading::Double if col + TEAM as u32 >= plan.cols => 0,
+            Reading::Double => TEAM * b_right,
+            _ => TEAM * RUN * size_of::<B>(),
+        };
         let b_down = operands.b_down();
         let Staging {
             link_bytes,
@@ -48,10 +53,8 @@ pub mod lane_sums {
         } = plan.staging;
         let b_row = |address: usize| -> [B; COLS] {
             let runs: [[B; RUN]; COLS / RUN] =
-                array::from_fn(|run| load::<B, RUN>(address + run * TEAM * RUN * size_of::<B>()));
-            // Runs are read only where there is nothing to conjugate.
-            let conjugate = READING == Reading::Single && plan.has(Plan::OPPOSITE);
-            array::from_fn(|j| runs[j / RUN][j % RUN].conjugated(conjugate))
+                array::from_fn(|run| load::<B, RUN>(address + run * to_next_run));
+            array::from_fn(|j| runs[j / RUN][j % RUN])
         };
         let b_rows = |link: u32| -> [[B; COLS]; SIDE] {
             let mut rows: [[B; COLS]; SIDE];
@@ -78,7 +81,7 @@ pub mod lane_sums {
             }
         };
 
-        let empty = Stage::<A, SIDE>::new(plan);
+        let empty = Stage::<A, SIDE>::new::<{ threads(SIDE, READING, size_of::<A>()) }>(plan);
         let (mut first, end) = (0, task.slots * Stage::<A, SIDE>::across(plan));
         let split = plan.split;
         #[unroll(never)]
@@ -86,6 +89,10 @@ pub mod lane_sums {
             let count = (end - first).min(plan.staging.cells);
             let stage = empty.fill(operands, task, first, count);
             warp::sync();
+            if A::IS_COMPLEX && plan.has(Plan::OPPOSITE) {
+                stage.conjugate(count);
+                warp::sync();
+            }
             let mut cell = part;
             let mut links: [u32; TOGETHER];
             // Reads the links of the next `n` cells, and says whether those are there and whole.

@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use super::dispatch::Choice;
 use super::pack::Packed;
 use super::pattern::Pattern;
-use super::tile::{Plan, Reading, THREADS};
+use super::tile::{Plan, Reading};
 use super::{Multiplies, SparseRef};
 use crate::kernel::Kernel;
 use crate::launch::{KernelArg, Launch};
@@ -50,7 +50,7 @@ impl<'s, S: Pod> Panels<'s, S> {
 /// Starts the kernels that `find` gives, which pass all but their last argument to
 /// `Operands::multiply`. The sizes of `a`, `b` and `c` agree.
 pub(super) fn multiply<A: Multiplies<B>, B: Pod, O: Pod>(
-    stream: &Stream,
+    (stream, multiprocessors): (&Stream, u32),
     (a, b): (SparseRef<'_, A>, MatrixRef<'_, B>),
     c: MatrixMut<'_, O>,
     find: impl Fn(usize, Reading) -> Result<&'static Kernel>,
@@ -61,7 +61,7 @@ pub(super) fn multiply<A: Multiplies<B>, B: Pod, O: Pod>(
     }
     let pattern = a.structure.pattern();
     let panels = |choice| Panels::<A::Sum>::new(stream, pattern, choice, c.shape());
-    let best = Choice::new::<A, B, A::Sum>(a, b, c.batches());
+    let best = Choice::new::<A, B, A::Sum>(a, b, c.shape(), multiprocessors);
     // The pieces of long rows cannot do without their workspace, but a copy of B can be left out.
     let with_copy = best.packing.and_then(|pitch| {
         let packed = Packed::reserve(stream, b, pitch).ok()?;
@@ -73,8 +73,6 @@ pub(super) fn multiply<A: Multiplies<B>, B: Pod, O: Pod>(
     };
     let kernel = find(choice.rows, choice.reading)?;
     let b = match &mut packed {
-        // The copy takes A's conjugation, so that the two agree.
-        Some(packed) if a.conjugated => packed.fill(A::packing()?, b.conjugate())?.conjugate(),
         Some(packed) => packed.fill(A::packing()?, b)?,
         None => b,
     };
@@ -84,7 +82,7 @@ pub(super) fn multiply<A: Multiplies<B>, B: Pod, O: Pod>(
         let strips = plan.strips.value as usize;
         let across = (plan.cols as usize).div_ceil(choice.span::<A::Sum>());
         // Whole blocks of threads, so that no launch reaches the rows of the next.
-        let most_rows = (MOST_TILES / strips).next_multiple_of(THREADS);
+        let most_rows = (MOST_TILES / strips).next_multiple_of(choice.threads::<A>());
         for first_row in (0..block_rows).step_by(most_rows) {
             let mut plan = Plan { first_row, ..plan };
             if [first_row, plan.first_col, plan.first_batch, batches] == [0, 0, 0, 1] {

@@ -18,9 +18,12 @@ mod launch;
 mod matrix;
 mod offsets;
 mod pack;
+#[path = "pair.rs"]
+mod pair_file;
 #[path = "pattern.rs"]
 mod pattern_file;
 mod pieces;
+mod plan;
 #[path = "product.rs"]
 mod product_file;
 #[path = "scalar.rs"]
@@ -48,9 +51,10 @@ pub use error::SparseError;
 pub use host::{HostBlocks, Value};
 pub use indices::{Index, Indices};
 /// The PTX of the library's own products, as constants such as `F32_F32_4_NARROW`.
-pub use kernel::{spmm as Ptx, spmm_half as HalfPtx};
+pub use kernel::{spmm as Ptx, spmm_early as EarlyPtx, spmm_half as HalfPtx};
 use lane_file::lane_sums;
 pub use matrix::SparseMatrix;
+use pair_file::paired_sums;
 pub use pattern_file::pattern;
 pub use product_file::sparse_product;
 use scalar_file::scalar_sums;
@@ -71,6 +75,7 @@ pub fn kernels() -> impl Iterator<Item = &'static Kernel> {
     let checks = columns::find_bad_column::kernels();
     [
         Ptx::kernels(),
+        EarlyPtx::kernels(),
         HalfPtx::kernels(),
         pack::pack_rows::kernels(),
         checks,

@@ -2,7 +2,6 @@
 
 use bytemuck::Pod;
 
-use super::terms;
 use crate::kernel::Kernel;
 use crate::launch::Launch;
 use crate::{
@@ -19,10 +18,10 @@ mod patch {
 }
 use patch::{PATCH_COLS, PATCH_ROWS};
 
-/// Writes `b` to `packed` by rows of `pitch`, with zeros after its columns.
+/// Writes `b`, as it is stored, to `packed` by rows of `pitch`, with zeros after its columns.
 ///
 /// `packed` has room for that.
-#[gpu_kernel(T = [f32, f64, Complex32, Complex64, f16, bf16], uses(patch, terms))]
+#[gpu_kernel(T = [f32, f64, Complex32, Complex64, f16, bf16], uses(patch))]
 #[unchecked]
 pub unsafe fn pack_rows<T>(b: MatrixRef<T>, pitch: usize, packed: &mut [T]) {
     const TURNS: usize = PATCH_ROWS * PATCH_COLS / 256;
@@ -54,7 +53,7 @@ pub unsafe fn pack_rows<T>(b: MatrixRef<T>, pitch: usize, packed: &mut [T]) {
             }
             for turn in 0..TURNS {
                 let (r, c) = as_stored(turn);
-                patch[r][c] = entries[turn].conjugated(b.is_conjugated());
+                patch[r][c] = entries[turn];
             }
             block::sync();
             for turn in 0..TURNS {
@@ -107,6 +106,11 @@ impl<'s, B: Pod> Packed<'s, B> {
         ];
         // SAFETY: these are the kernel's arguments, and the workspace has room for every row.
         unsafe { launch.submit(Grid::blocks(blocks)) }?;
-        MatrixRef::new(self.memory.as_slice(), self.shape)
+        let copy = MatrixRef::new(self.memory.as_slice(), self.shape)?;
+        Ok(if b.is_conjugated() {
+            copy.conjugate()
+        } else {
+            copy
+        })
     }
 }

@@ -1,12 +1,13 @@
-use super::{lane_sums, pattern, scalar_sums, task, tensor_sums, terms, tile};
+use super::{lane_sums, paired_sums, pattern, scalar_sums, task, tensor_sums, terms, tile};
 use crate::dsl::epilogue;
 
-/// Every sparse product: a thread finds its task, sums it in one of three ways, and finishes it.
+/// Every sparse product: a thread finds its task, sums it in one of four ways, and finishes it.
 #[crate::gpu_module(
     device_only,
     uses(
         epilogue,
         lane_sums,
+        paired_sums,
         pattern,
         scalar_sums,
         task,
@@ -34,6 +35,9 @@ pub mod sparse_product {
         *sums = array::from_fn(|r| array::from_fn(|j| sums[r][j] + other[r][j]));
     }
 
+    /// A block's place in the grid along x and y, and a thread's in the block.
+    type Position = (u32, u16, u8);
+
     /// A thread's place in the plan's part of the output.
     struct Seat<B, S, const ROWS: usize, const READING: Reading> {
         /// The block row, or the place of a piece, from the plan's first on.
@@ -52,21 +56,20 @@ pub mod sparse_product {
         /// Cells of these sides are always whole blocks.
         const IS_BLOCK: bool = !READING.is_tensor() && ROWS <= 2;
 
-        fn new(plan: Plan) -> Self {
-            let (thread, shift) = (thread::x() as u32, plan.task_shift);
-            let task = block::x() as u32 * (THREADS as u32 >> shift) + (thread >> shift);
+        fn new(plan: Plan, (down, across, thread): Position) -> Self {
+            let (across, thread, shift) = (across as u32, thread as u32, plan.task_shift);
+            let task = down * plan.block_tasks + (thread >> shift);
             let (row, strip) = if Self::IS_BLOCK {
                 (task, 0)
             } else {
                 plan.strips.divide(task)
             };
-            let split = if READING.is_tensor() { 1 } else { plan.split };
             Self {
                 row,
                 strip,
-                part: thread >> plan.lane_shift & split - 1,
-                split,
-                left: (block::y() as u32 * (Self::COLS as u32) << plan.lane_shift)
+                part: thread >> plan.lane_shift & plan.split - 1,
+                split: plan.split,
+                left: (across * (Self::COLS as u32) << plan.lane_shift)
                     / READING.lanes_down() as u32,
             }
         }
@@ -168,21 +171,32 @@ pub mod sparse_product {
             partials: &mut [S],
         ) -> Sums<B, S, ROWS, READING> {
             const COLS: usize = READING.cols(size_of::<S>());
+            const THREADS: usize = threads(ROWS, READING, size_of::<A>());
             let Self { pattern, plan, .. } = self;
-            let seat = Seat::<B, S, ROWS, READING>::new(plan);
+            let position: Position = (block::x() as u32, block::y() as u16, thread::x() as u8);
+            let (mut seat, mut has_terms) =
+                (Seat::<B, S, ROWS, READING>::new(plan, position), has_terms);
             let task = if plan.has(Plan::FROM_ORIGIN | Plan::SIMPLE_PATTERN) {
                 self.task(seat, has_terms, true)
             } else {
                 self.task(seat, has_terms, false)
             };
             let mut sums: [[S; COLS]; ROWS] = if READING.is_tensor() {
-                tensor_sum::<A, B, S, ROWS, COLS>(self, task, seat.left)
+                // This loop leaves no registers to keep the seat in.
+                let kept: &mut [(u32, u16, u8, bool); THREADS] = shared::alloc();
+                kept[thread::x()] = (position.0, position.1, position.2, has_terms);
+                let sums = tensor_sum::<A, B, S, ROWS, COLS>(self, task, seat.left, seat.part);
+                let (down, across, thread, had_terms) = kept[thread::x()];
+                (seat, has_terms) = (Seat::new(plan, (down, across, thread)), had_terms);
+                sums
             } else {
                 // Lanes beyond the last column read the first, and store nothing.
                 let col = seat.col(plan, 0);
                 let col = if col < plan.cols { col } else { 0 };
                 if is_staged(ROWS, READING) {
                     lane_sum::<A, B, S, ROWS, READING>(self, task, col, seat.part)
+                } else if READING == Reading::Paired {
+                    paired_sum::<A, B, S, ROWS, COLS>(self, task, col, seat.part)
                 } else {
                     [[scalar_sum::<A, B, S>(self, task, col, seat.part); COLS]; ROWS]
                 }
@@ -211,7 +225,9 @@ pub mod sparse_product {
                     }
                 }
             }
-            if !READING.is_tensor() {
+            if READING.is_tensor() {
+                add_warps::<S, ROWS, COLS, THREADS>(plan, &mut sums);
+            } else {
                 let mut distance = 1u32 << plan.lane_shift;
                 #[unroll(never)]
                 while distance < plan.task_threads {
@@ -284,7 +300,6 @@ pub mod sparse_product {
                         let mut results: [O; RUN];
                         for j in 0..RUN {
                             if j == 0 || exists(j) {
-                                // conj(A)·B is the conjugate of A·conj(B).
                                 let product = products[run * RUN + j]
                                     .conjugated(!is_simple && plan.has(Plan::CONJUGATE));
                                 results[j] = epilogue(Entry::new(

@@ -39,7 +39,9 @@ pub mod scalar_sums {
             let b =
                 rows.map(|row| load::<B, 1>(b_start + row.max(0) as usize * operands.b_down())[0]);
             for i in 0..TOGETHER {
-                let more = a[i].add_product_to(b[i].conjugated(plan.has(Plan::OPPOSITE)), sum);
+                let more = a[i]
+                    .conjugated(plan.has(Plan::OPPOSITE))
+                    .add_product_to(b[i], sum);
                 sum = if exists(i) & (rows[i] >= 0) {
                     more
                 } else {

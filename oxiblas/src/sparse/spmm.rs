@@ -38,18 +38,35 @@ pub struct Spmm<'a, A: Pod, B: Pod> {
     a: SparseRef<'a, A>,
     b: MatrixRef<'a, B>,
     stream: Option<&'a Stream>,
+    multiprocessors: Option<u32>,
 }
 
 impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
     /// The product of two matrices, or of two batches.
     pub fn new(a: SparseRef<'a, A>, b: MatrixRef<'a, B>) -> Self {
-        Self { a, b, stream: None }
+        Self {
+            a,
+            b,
+            stream: None,
+            multiprocessors: None,
+        }
     }
 
     /// Runs on this stream.
     pub fn on(self, stream: &'a impl AsStream) -> Self {
         Self {
             stream: Some(stream.as_stream()),
+            ..self
+        }
+    }
+
+    /// Plans to fill this many multiprocessors, in place of all that the card has.
+    ///
+    /// A small product takes more threads to fill them, which changes the order of its sums. With 0,
+    /// it is summed as a large one is, and leaves the most room for other streams.
+    pub fn filling(self, multiprocessors: u32) -> Self {
+        Self {
+            multiprocessors: Some(multiprocessors),
             ..self
         }
     }
@@ -64,7 +81,12 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         let (alpha, beta) = (alpha.into(), beta.into());
         alpha.check(OPERATION, "alpha")?;
         beta.check(OPERATION, "beta")?;
-        self.multiply(c, Some([alpha, beta]), A::kernel, &[alpha, beta])
+        let starts_early = c.device().card().sm >= 90;
+        let find = |rows, reading: Reading| match starts_early && !reading.is_tensor() {
+            true => A::early_kernel(rows, reading),
+            false => A::kernel(rows, reading),
+        };
+        self.multiply(c, Some([alpha, beta]), find, &[alpha, beta])
     }
 
     /// Sets each entry of `c` to what a [`gpu_epilogue`](crate::gpu_epilogue) makes of that entry
@@ -90,7 +112,7 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         find: impl Fn(usize, Reading) -> Result<&'static Kernel>,
         epilogue_arguments: &impl KernelArg,
     ) -> Result<()> {
-        let Self { a, b, stream } = self;
+        let Self { a, b, stream, .. } = self;
         let stream = stream.unwrap_or_else(|| c.device().as_stream());
         let size = a.structure.shape();
         let a_shape = Shape::new(size.rows, size.cols, Layout::RowMajor).batched(a.batches, 0);
@@ -98,11 +120,21 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         Columns::from(a.values).check_device(stream, OPERATION, "a")?;
         Columns::from(b).check_device(stream, OPERATION, "b")?;
         c.entries().check_device(stream, OPERATION, "c")?;
+        let multiprocessors = self
+            .multiprocessors
+            .unwrap_or(c.device().card().multiprocessors);
         let arguments = || {
             let c = Argument::output("c", &c);
             numerics::product([scan::values(a), scan::reached(a, b), c], scalars)
         };
-        numerics::check(stream, OPERATION, arguments)
-            .around(|| launch::multiply(stream, (a, b), c, find, epilogue_arguments))
+        numerics::check(stream, OPERATION, arguments).around(|| {
+            launch::multiply(
+                (stream, multiprocessors),
+                (a, b),
+                c,
+                find,
+                epilogue_arguments,
+            )
+        })
     }
 }

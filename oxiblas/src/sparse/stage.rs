@@ -1,10 +1,10 @@
-use super::{pattern, task, tile};
+use super::{pattern, task, terms, tile};
 
 /// The cells of a block row in shared memory.
 ///
 /// Many lanes read each value of A. From shared memory that costs half as much as from the cache,
 /// and the copies ask the L2 cache for whole lines, where lanes would ask for a sector at a time.
-#[crate::gpu_module(device_only, uses(pattern, task, tile))]
+#[crate::gpu_module(device_only, uses(pattern, task, terms, tile))]
 pub mod stage {
     /// The link of a cell that has none, since it is cut short or too far into B.
     const UNLINKED: u32 = i32::MAX as u32;
@@ -26,7 +26,7 @@ pub mod stage {
 
         /// # Safety
         /// The plan is the host's for this kernel.
-        pub unsafe fn new(plan: Plan) -> Self {
+        pub unsafe fn new<const THREADS: usize>(plan: Plan) -> Self {
             const UNITS: usize = stage_bytes(SIDE, size_of::<A>()) / WIDEST;
             let memory: &mut [[u8; WIDEST]; THREADS / warp::SIZE * UNITS] = shared::alloc();
             let (shift, thread) = (plan.task_shift, thread::x() as u32);
@@ -66,7 +66,7 @@ pub mod stage {
             first: u32,
             count: u32,
         ) -> Self {
-            const ALIGN: usize = 1 << (Self::BYTES | WIDEST).trailing_zeros();
+            const ALIGN: usize = cell_align(SIDE, size_of::<A>());
             // A copy of bytes starts and ends at aligned addresses, which may be in other cells.
             let start = task.values + first as usize * Self::BYTES;
             let mut skipped = start as u32 & (WIDEST - ALIGN) as u32;
@@ -78,9 +78,9 @@ pub mod stage {
             let limit =
                 operands.values.as_ptr().add(operands.values.len()) as usize & !(WIDEST - 1);
             let start = start - skipped as usize;
-            if operands.plan.has(Plan::CONTIGUOUS)
-                & (ALIGN == WIDEST || start + bytes as usize <= limit)
-            {
+            let is_inside =
+                (start >= operands.values.as_ptr() as usize) & (start + bytes as usize <= limit);
+            if operands.plan.has(Plan::CONTIGUOUS) & (ALIGN == WIDEST || is_inside) {
                 if operands.plan.has(Plan::EVICTS_A) {
                     self.copy_bytes(start, bytes, true);
                 } else {
@@ -89,9 +89,9 @@ pub mod stage {
             } else {
                 skipped = 0;
                 if Self::across(operands.plan) == 1 {
-                    self.copy_entries(operands, task, first, count, true);
+                    self.copy_blocks(operands, task, first, count);
                 } else {
-                    self.copy_entries(operands, task, first, count, false);
+                    self.copy_cells(operands, task, first, count);
                 }
             }
             self.copy_links(operands, task, first, count);
@@ -145,50 +145,75 @@ pub mod stage {
             }
         }
 
-        /// For any storage. A lane takes a column of a cell at a time. The constant `is_block` says
-        /// whether a cell is a whole block.
-        unsafe fn copy_entries<B>(
+        /// Starts copying column `c` of a cell, whose first `rows` are `down` entries apart from `from`
+        /// on. The others repeat the last, and are never used.
+        unsafe fn copy_column(self, cell: u32, c: u32, mut from: usize, down: usize, rows: u32) {
+            const SIZE: usize = size_of::<A>();
+            let top = (self.cell(cell) as *mut A).add(c as usize);
+            for r in 0..SIDE {
+                let to = top.add(r * SIDE);
+                if SIZE == 2 {
+                    *to = load::<A, 1>(from)[0];
+                } else {
+                    ptx!(
+                        "cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], {SIZE};",
+                        sm_80
+                    );
+                }
+                if (r as u32) + 1 < rows {
+                    from += down * SIZE;
+                }
+            }
+        }
+
+        /// `x / SIDE` for a small `x`. ptxas would divide by 3 in twenty instructions.
+        fn whole_cells(x: u32) -> u32 {
+            x * (1u32 << 16).div_ceil(SIDE as u32) >> 16
+        }
+
+        /// For cells that are whole blocks, in any storage. A lane keeps to one of their columns.
+        unsafe fn copy_blocks<B>(
             self,
             operands: Operands<A, B>,
             task: Task,
             first: u32,
             count: u32,
-            is_block: bool,
         ) {
-            const SIZE: usize = size_of::<A>();
-            let (down, block) = (
+            let (mut cell, step) = (Self::whole_cells(self.seat), Self::whole_cells(self.lanes));
+            let (c, down) = (
+                self.seat - cell * SIDE as u32,
                 operands.pattern.addressing.down,
-                operands.pattern.block as u32,
             );
-            let mut column = self.seat;
+            let mut from = task.values + operands.value_offset(first + cell, c);
+            let end = if cell < step { count } else { 0 };
+            #[unroll(never)]
+            while cell < end {
+                self.copy_column(cell, c, from, down, SIDE as u32);
+                from += operands.value_offset(step, 0);
+                cell += step;
+            }
+        }
+
+        /// For the cells of larger blocks. A lane takes a column of a cell at a time.
+        unsafe fn copy_cells<B>(
+            self,
+            operands: Operands<A, B>,
+            task: Task,
+            first: u32,
+            count: u32,
+        ) {
+            let Operands { pattern, plan, .. } = operands;
+            let (mut column, block) = (self.seat, pattern.block as u32);
             #[unroll(never)]
             while column < count * SIDE as u32 {
-                // ptxas would divide by 3 in twenty instructions.
-                let cell = column * (1u32 << 16).div_ceil(SIDE as u32) >> 16;
-                let c = column - cell * SIDE as u32;
-                // Rows and columns beyond the block repeat its last one, and are never used.
-                let (slot, k) = Self::locate(operands.plan, first + cell);
-                let (slot, k) = if is_block {
-                    (first + cell, c)
-                } else {
-                    (slot, (k + c).min(block - 1))
-                };
-                let mut from = task.values + operands.value_offset(slot, k);
-                let to = (self.values.add(cell as usize * Self::PITCH) as *mut A).add(c as usize);
-                for r in 0..SIDE {
-                    let to = to.add(r * SIDE);
-                    if SIZE == 2 {
-                        *to = load::<A, 1>(from)[0];
-                    } else {
-                        ptx!(
-                            "cp.async.ca.shared.global.L2::128B {to:shared}, [{from}], {SIZE};",
-                            sm_80
-                        );
-                    }
-                    if is_block || task.top + (r as u32) + 1 < block {
-                        from += down * SIZE;
-                    }
-                }
+                let cell = Self::whole_cells(column);
+                let (c, (slot, k)) = (
+                    column - cell * SIDE as u32,
+                    Self::locate(plan, first + cell),
+                );
+                // Columns beyond the block repeat its last one.
+                let from = task.values + operands.value_offset(slot, (k + c).min(block - 1));
+                self.copy_column(cell, c, from, pattern.addressing.down, block - task.top);
                 column += self.lanes;
             }
         }
@@ -238,6 +263,22 @@ pub mod stage {
                     *self.links.add(cell as usize) = link + pattern.columns.base as u32;
                     cell += self.lanes;
                 }
+            }
+        }
+
+        /// Conjugates the first `count` cells.
+        ///
+        /// # Safety
+        /// They are filled, and a barrier of the warp comes before and after.
+        pub unsafe fn conjugate(self, count: u32) {
+            let mut row = self.seat;
+            #[unroll(never)]
+            while row < count * SIDE as u32 {
+                let cell = Self::whole_cells(row);
+                let entries =
+                    (self.cell(cell) as *mut [A; SIDE]).add((row - cell * SIDE as u32) as usize);
+                *entries = (*entries).map(|entry| entry.conjugated(true));
+                row += self.lanes;
             }
         }
 

@@ -169,6 +169,11 @@ impl Structure {
         self.description.columns.device()
     }
 
+    /// Whether any row is so long that it is summed in pieces.
+    pub(super) fn has_pieces(&self) -> bool {
+        self.pieces.places > 0
+    }
+
     pub(super) fn pattern(&self) -> Pattern<'_> {
         let Description {
             shape,

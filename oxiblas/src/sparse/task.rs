@@ -73,7 +73,8 @@ pub mod task {
 
     /// The `N` entries at `address`, in one load. They are aligned to their size.
     ///
-    /// An address that was computed in bytes hides that from the compiler.
+    /// An address that was computed in bytes hides that from the compiler. The read-only cache is
+    /// not for kernels that start early.
     pub unsafe fn load<T, const N: usize>(address: usize) -> [T; N] {
         const BYTES: usize = N * size_of::<T>();
         const PARTS: usize = BYTES / size_of::<T::Part>();
@@ -81,15 +82,16 @@ pub mod task {
         // Doubles that are put together from words cost ptxas a move, which waits for the load.
         if size_of::<T::Part>() == 8 {
             let parts: [T::Part; PARTS] = match PARTS {
-                1 => [ptx!("ld.global.nc.f64 {out}, [{address}];"); PARTS],
-                _ => ptx!("ld.global.nc.v2.f64 {out}, [{address}];"),
+                1 => [ptx!("ld.global.f64 {out}, [{address}];"); PARTS],
+                // Pairs of them are read again, from the L1 cache, more often with this hint.
+                _ => ptx!("ld.global.L1::evict_last.v2.f64 {out}, [{address}];"),
             };
             return transmute(parts);
         }
         let words: [u32; WORDS] = match BYTES {
-            2 => [ptx!("ld.global.nc.u16 {out}, [{address}];"); WORDS],
-            4 => [ptx!("ld.global.nc.b32 {out}, [{address}];"); WORDS],
-            _ => ptx!("ld.global.nc.v{WORDS}.b32 {out}, [{address}];"),
+            2 => [ptx!("ld.global.u16 {out}, [{address}];"); WORDS],
+            4 => [ptx!("ld.global.b32 {out}, [{address}];"); WORDS],
+            _ => ptx!("ld.global.v{WORDS}.b32 {out}, [{address}];"),
         };
         let entries: [T; 4 * WORDS / size_of::<T>()] = transmute(words);
         array::from_fn(|i| entries[i])

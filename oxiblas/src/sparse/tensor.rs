@@ -10,6 +10,11 @@ pub mod tensor_sums {
     /// The slots by which the L2 cache is asked for A ahead of its turn.
     const AHEAD: u32 = 2;
 
+    /// Whether a term's registers are loaded again as soon as it is added. That takes some more.
+    const fn loads_ahead(rows: usize, runs: usize, sum_bytes: usize) -> bool {
+        rows * runs * sum_bytes < 8 * WIDEST
+    }
+
     /// The fragments whose columns alternate, so that the load of any one asks for whole lines.
     const fn alternating(runs: usize, bytes: usize) -> usize {
         runs.min(WIDEST / bytes)
@@ -102,7 +107,39 @@ pub mod tensor_sums {
         }
     }
 
-    /// A lane's sums over the task. `first_col` is that of its block of threads, in the plan's part.
+    /// Gives each of the warps that shared a task's terms the total of their sums.
+    ///
+    /// # Safety
+    /// The whole block of threads calls this.
+    #[unchecked]
+    pub unsafe fn add_warps<S, const ROWS: usize, const COLS: usize, const THREADS: usize>(
+        plan: Plan,
+        sums: &mut [[S; COLS]; ROWS],
+    ) {
+        // One pair at a time, since shared memory is taken from the cache of B.
+        let pairs: &mut [[S; 2]; THREADS] = shared::alloc();
+        let (thread, lanes) = (thread::x() as u32, 1u32 << plan.lane_shift);
+        let first = thread & !(plan.task_threads - lanes);
+        if plan.split > 1 {
+            for r in 0..ROWS {
+                for j in (0..COLS).step_by(2) {
+                    pairs[thread as usize] = [sums[r][j], sums[r][j + 1]];
+                    block::sync();
+                    let mut total = pairs[first as usize];
+                    #[unroll(never)]
+                    for part in 1..plan.split {
+                        let pair = pairs[(first + part * lanes) as usize];
+                        total = [total[0] + pair[0], total[1] + pair[1]];
+                    }
+                    (sums[r][j], sums[r][j + 1]) = (total[0], total[1]);
+                    block::sync();
+                }
+            }
+        }
+    }
+
+    /// A lane's sums over one `part` of the task's terms. `first_col` is that of its block of threads,
+    /// in the plan's part.
     ///
     /// # Safety
     /// The whole warp calls this with the same valid arguments.
@@ -111,6 +148,7 @@ pub mod tensor_sums {
         operands: Operands<A, B>,
         task: Task,
         first_col: u32,
+        part: u32,
     ) -> [[S; COLS]; ROWS] {
         const RUNS: usize = COLS / 2;
         const PARTS: usize = size_of::<S>() / size_of::<S::Part>();
@@ -144,6 +182,13 @@ pub mod tensor_sums {
         let (mut slot, mut k) = (0u32, 0u32);
         let mut index: Index;
         let width = block.next_multiple_of(DEPTH as u32);
+        let mut trips = (task.slots * (width / DEPTH as u32)).div_ceil(4);
+        if plan.split > 1 {
+            // Trips beyond the last slot add nothing.
+            trips = trips + plan.split - 1 >> plan.task_shift - plan.lane_shift;
+            let skipped = part * trips * 4 * DEPTH as u32;
+            (slot, k) = (skipped / width, skipped % width);
+        }
         let mut advance = |stretches: u32| {
             k += stretches * DEPTH as u32;
             // A block has at least two stretches.
@@ -158,38 +203,71 @@ pub mod tensor_sums {
         };
         advance(t);
 
-        let mut sums: [[[[f64; 2]; PARTS]; RUNS]; ROWS];
-        #[unroll(never)]
-        for _ in 0..(task.slots * (width / DEPTH as u32)).div_ceil(4) {
+        // The addresses of the stretch in A, its offset in B, and its terms that count.
+        let mut take_stretch = || {
             let (inner, depth) = operands.inner(index, k, DEPTH as u32);
             let depth = if slot < task.slots { depth } else { 0 };
-            let (a_offset, b_offset) = (operands.value_offset(slot, k), inner * b_down);
-            let a_starts = a_rows.map(|row| row + a_offset);
-            // Where a term does not count, both factors are 0, so that no NaN comes in.
-            let mut loaded: [([A; ROWS], [B; RUNS]); DEPTH];
-            for step in 0..DEPTH {
-                if (step as u32) < depth {
-                    let b = b_cols.map(|col| load::<B, 1>(col + (b_offset + step * b_down))[0]);
-                    loaded[step] = (a_starts.map(|a| load::<A, 1>(a + step * a_right)[0]), b);
-                }
-            }
+            let a_starts = a_rows.map(|row| row + operands.value_offset(slot, k));
             // Taller strips have enough loads in flight.
             if ROWS == 1 && slot + AHEAD < task.slots {
                 let address = a_starts[0] + operands.value_offset(AHEAD, 0);
                 ptx!("prefetch.global.L2 [{address}];");
             }
             advance(4);
+            (a_starts, inner * b_down, depth)
+        };
+        let mut terms: [([A; ROWS], [B; RUNS]); DEPTH];
+        let mut load_term = |(a_starts, b_offset, depth): ([usize; ROWS], usize, u32),
+                             step: usize| {
+            // Where a term does not count, both factors are 0, so that no NaN comes in.
+            let zeros: ([A; ROWS], [B; RUNS]);
+            terms[step] = zeros;
+            if (step as u32) < depth {
+                let b = b_cols.map(|col| load::<B, 1>(col + (b_offset + step * b_down))[0]);
+                terms[step] = (a_starts.map(|a| load::<A, 1>(a + step * a_right)[0]), b);
+            }
+        };
+        let mut sums: [[[[f64; 2]; PARTS]; RUNS]; ROWS];
+        let mut add_term = |(a, b): ([A; ROWS], [B; RUNS])| {
+            let b: [B; RUNS] = array::from_fn(|run| {
+                if order == 1 {
+                    b[run ^ 1 % RUNS]
+                } else {
+                    b[run]
+                }
+            });
+            let (a, b) = (a.map(|a| widened(a)), b.map(|b| widened(b)));
+            add_product::<A, B, ROWS, RUNS, PARTS>(a, b, plan.has(Plan::OPPOSITE), &mut sums);
+        };
+
+        let mut load_terms = || {
+            let stretch = take_stretch();
             for step in 0..DEPTH {
-                let (a, mut b) = loaded[step];
-                b = array::from_fn(|run| {
-                    if order == 1 {
-                        b[run ^ 1 % RUNS]
-                    } else {
-                        b[run]
-                    }
-                });
-                let (a, b) = (a.map(|a| widened(a)), b.map(|b| widened(b)));
-                add_product::<A, B, ROWS, RUNS, PARTS>(a, b, plan.has(Plan::OPPOSITE), &mut sums);
+                load_term(stretch, step);
+            }
+        };
+        if loads_ahead(ROWS, RUNS, size_of::<S>()) {
+            load_terms();
+            #[unroll(never)]
+            while trips > 1 {
+                trips -= 1;
+                let stretch = take_stretch();
+                for step in 0..DEPTH {
+                    add_term(terms[step]);
+                    load_term(stretch, step);
+                }
+            }
+            for term in terms {
+                add_term(term);
+            }
+        } else {
+            #[unroll(never)]
+            while trips > 0 {
+                trips -= 1;
+                load_terms();
+                for term in terms {
+                    add_term(term);
+                }
             }
         }
         sums.map(|row| {

@@ -1,8 +1,8 @@
 /// The share of a product that one lane keeps in registers, and the plan of a launch.
 #[crate::gpu_module]
 pub mod tile {
-    /// The threads of a block.
-    pub const THREADS: usize = 128;
+    /// The threads of a warp.
+    pub const WARP: usize = 32;
     /// The bytes that one load or copy moves at most.
     pub const WIDEST: usize = 16;
     /// The bytes of a cache line, and of all banks of shared memory.
@@ -12,15 +12,23 @@ pub mod tile {
     pub const TEAM: usize = LINE / WIDEST;
     /// Smaller blocks leave too much of a fragment empty.
     pub const LEAST_TENSOR_BLOCK: usize = 5;
+    /// The parts that a row's slots are dealt to, with [`Reading::Paired`].
+    pub const PAIRED_SPLIT: usize = 4;
+    /// The slots of a part whose loads are in flight together.
+    pub const PAIRED_SLOTS: usize = 4;
 
     /// How a lane reads B.
     pub enum Reading {
         /// One column, with any strides.
         Single,
+        /// Two columns that lie a [`TEAM`] apart, with any strides.
+        Double,
         /// Aligned neighbours in a row, for 16 bytes of sums.
         Narrow,
         /// Two such runs, which lie a [`TEAM`]'s runs apart.
         Wide,
+        /// As `Narrow`, for blocks of 2 whose rows neighbouring lanes load and exchange.
+        Paired,
         /// As fragments for FP64 tensor cores (sm_90), 8 columns to a warp.
         Tensor8,
         /// The same, 16 columns to a warp.
@@ -37,8 +45,8 @@ pub mod tile {
         /// Whether a warp shares one tile, with 8 lanes down it and 4 across.
         pub const fn is_tensor(self) -> bool {
             match self {
-                Reading::Single | Reading::Narrow | Reading::Wide => false,
-                _ => true,
+                Reading::Tensor8 | Reading::Tensor16 | Reading::Tensor32 => true,
+                _ => false,
             }
         }
 
@@ -50,8 +58,8 @@ pub mod tile {
         /// A lane's neighbouring columns, for sums of `bytes`.
         pub const fn run(self, bytes: usize) -> usize {
             match self {
-                Reading::Single => 1,
-                Reading::Narrow | Reading::Wide => WIDEST / bytes,
+                Reading::Single | Reading::Double => 1,
+                Reading::Narrow | Reading::Wide | Reading::Paired => WIDEST / bytes,
                 _ => 2,
             }
         }
@@ -60,7 +68,7 @@ pub mod tile {
         pub const fn runs(self) -> usize {
             match self {
                 Reading::Tensor32 => 4,
-                Reading::Wide | Reading::Tensor16 => 2,
+                Reading::Double | Reading::Wide | Reading::Tensor16 => 2,
                 _ => 1,
             }
         }
@@ -93,6 +101,7 @@ pub mod tile {
     pub const fn is_staged(rows: usize, reading: Reading) -> bool {
         match reading {
             Reading::Single => rows > 1,
+            Reading::Paired => false,
             _ => !reading.is_tensor(),
         }
     }
@@ -117,6 +126,8 @@ pub mod tile {
         match reading {
             Reading::Single | Reading::Wide => true,
             Reading::Narrow => sum_bytes < WIDEST,
+            Reading::Double => rows > 2 && a_bytes == sum_bytes && a_bytes < WIDEST,
+            Reading::Paired => rows == 2 && a_bytes == sum_bytes && a_bytes < WIDEST,
             Reading::Tensor8 | Reading::Tensor16 => a_bytes > 2 && rows <= 2,
             // With 16 rows, entries of 8 bytes are as fast in the narrower tile.
             Reading::Tensor32 => match rows {
@@ -124,6 +135,15 @@ pub mod tile {
                 2 => a_bytes > 2 && (a_bytes != 8 || sum_bytes != 8),
                 _ => a_bytes == 16 && rows == 4,
             },
+        }
+    }
+
+    /// The threads of a block. More rows in it find more of B in the cache, but the blocks then hide
+    /// one another's start less well. That pays only for the tiles that use each entry of B least.
+    pub const fn threads(rows: usize, reading: Reading, a_bytes: usize) -> usize {
+        match (rows, reading, a_bytes) {
+            (2, Reading::Wide, 8) | (1, Reading::Tensor32, 16) => 256,
+            _ => 128,
         }
     }
 
@@ -144,25 +164,29 @@ pub mod tile {
                 _ => 255,
             }
         } else if !is_staged(rows, reading) {
-            // This one is for sm_75, which holds no more threads.
-            64
+            // The kernel for single entries is for sm_75, which holds no more threads.
+            if rows == 1 { 64 } else { 80 }
         } else {
             // The sums, the rows of B for the cells in flight, and the rest.
             let tile = rows * reading.cols(sum_bytes) * sum_bytes / 4;
             let rest = match (a_bytes, sum_bytes) {
-                (8, 8) if tile == 12 || reading.runs() == 2 => 32,
-                (16, 16) if rows == 2 && reading.runs() == 1 => 32,
+                (8, 8) if reading.run(8) == 2 && (tile == 12 || reading.runs() == 2) => 32,
                 (_, 16) if reading.runs() == 1 && rows > 2 => 48,
                 _ => 40,
             };
             tile * (1 + together(rows, reading)) + rest
         };
-        512 / if registers < 56 { 56 } else { registers }
+        65536 / threads(rows, reading, a_bytes) / if registers < 56 { 56 } else { registers }
     }
 
     /// Whether one store can take a run of outputs of `bytes`.
     pub const fn can_store_run(run: usize, bytes: usize) -> bool {
         bytes.is_power_of_two() && run * bytes <= WIDEST
+    }
+
+    /// The alignment of cells that follow one another.
+    pub const fn cell_align(side: usize, a_bytes: usize) -> usize {
+        1 << ((side * side * a_bytes) | WIDEST).trailing_zeros()
     }
 
     /// The bytes from a cell to the next in shared memory. Padding spreads them over the banks.
@@ -187,7 +211,7 @@ pub mod tile {
 
     /// A warp's shared memory: cells, a word for each, and some room to align the rows.
     pub const fn stage_bytes(side: usize, a_bytes: usize) -> usize {
-        let cells = stage_turns(side, a_bytes) * 32 * WIDEST / (side * side * a_bytes);
+        let cells = stage_turns(side, a_bytes) * WARP * WIDEST / (side * side * a_bytes);
         (cells * (cell_pitch(side, a_bytes) + 4)).next_multiple_of(LINE) + LINE
     }
 
@@ -252,12 +276,14 @@ pub mod tile {
         /// The binary logarithm of the threads side by side in a strip. With tensor cores, that is
         /// all lanes of a few warps.
         pub lane_shift: u32,
-        /// The lanes that a row's cells are dealt to.
+        /// The lanes, or on tensor cores the warps, that a row's terms are dealt to.
         pub split: u32,
         /// The threads of a task: the product of the two.
         pub task_threads: u32,
         /// The binary logarithm of that.
         pub task_shift: u32,
+        /// The tasks of a block of threads.
+        pub block_tasks: u32,
         /// The values of A from one of the batch to the next.
         pub value_stride: usize,
         /// The bytes from a slot's index to the next.
@@ -271,9 +297,9 @@ pub mod tile {
     impl Plan {
         /// The launch sums the pieces of long rows, for the next to add up.
         pub const OF_PIECES: u32 = 1;
-        /// A is conjugated.
+        /// The sums are conjugated when they are done.
         pub const CONJUGATE: u32 = 1 << 1;
-        /// Just one of A and B is. The sums are then of A·conj(B).
+        /// Just one of A and B is conjugated. FMAs then sum conj(A)·B, and tensor cores A·conj(B).
         pub const OPPOSITE: u32 = 1 << 2;
         /// The cells follow one another in memory, by rows, from an aligned start.
         pub const CONTIGUOUS: u32 = 1 << 3;
@@ -285,7 +311,7 @@ pub mod tile {
         pub const FROM_ORIGIN: u32 = 1 << 6;
         /// The indices have 32 bits, and no row has pieces.
         pub const SIMPLE_PATTERN: u32 = 1 << 7;
-        /// The other operands fit in the L2 cache, if that gives up A first.
+        /// The L2 cache is to give up A first, and so keep the other operands.
         pub const EVICTS_A: u32 = 1 << 8;
 
         /// Whether it has all of `flags`.
