@@ -1,7 +1,7 @@
 //! The ways in which lanes and warps share a row.
 
 use oxiblas::sparse::{BlockShape, IndexBase};
-use oxiblas::{Complex, Complex32, Complex64, Device, Op, Result};
+use oxiblas::{Complex, Complex32, Complex64, Device, Layout, Op, Result};
 
 use crate::harness::{FORMATS, Problem};
 
@@ -32,18 +32,22 @@ fn pairs_of_lanes_share_blocks_of_two() -> Result<()> {
 
 /// Widths at which some lanes have two columns, some one and some none.
 #[test]
-fn a_lane_takes_two_columns_of_any_b() -> Result<()> {
+fn a_lane_takes_two_columns_of_an_unaligned_b() -> Result<()> {
     let device = Device::auto()?;
     for (block, n, op_b) in [
         (3, 9, Op::N),
-        (4, 16, Op::C),
+        (4, 16, Op::N),
         (6, 21, Op::R),
-        (4, 75, Op::T),
+        (4, 75, Op::R),
     ] {
         let problem = Problem {
             kernel: Some("double"),
             op_b,
             pad: 1,
+            layouts: [
+                Layout::RowMajor,
+                [Layout::RowMajor, Layout::ColMajor][block % 2],
+            ],
             ..Problem::new(
                 BlockShape::new(3 * block - 1, 30 * block - 1, block),
                 &[2, 0, 25],

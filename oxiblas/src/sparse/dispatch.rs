@@ -92,11 +92,11 @@ fn fma_reading<A: Pod, B: Pod, S>(
     let exists = |reading| rows_of::<A, S>(block, reading).is_some();
     // A small product does better with more threads.
     let is_large = work.tasks(4).saturating_mul(cols) >= work.multiprocessors * BUSY_THREADS;
-    let doubles = exists(Reading::Double) && cols > TEAM && is_large;
+    let doubles = is_by_rows && exists(Reading::Double) && cols > TEAM && is_large;
     let reads_runs = match has_runs {
         // Runs would leave too few lanes side by side.
         true => cols > 1 && !(block == 2 && cols <= 4 && run == 2),
-        false => cols > 1 && !(is_by_rows && doubles) && is_worth_packing(a, b, work, run),
+        false => cols > 1 && !doubles && is_worth_packing(a, b, work, run),
     };
     // Only a team that is complete takes several runs.
     let fills_teams = cols.is_multiple_of(TEAM * Reading::Wide.cols(size_of::<S>()));

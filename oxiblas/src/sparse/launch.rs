@@ -26,18 +26,22 @@ impl<'s, S: Pod> Panels<'s, S> {
     /// The largest that a grid can cover and that there is workspace for.
     fn new(stream: &'s Stream, pattern: Pattern<'_>, choice: Choice, c: Shape) -> Result<Self> {
         let ([_, across, layers], span) = (Grid::LIMIT.map(|n| n as usize), choice.span::<S>());
+        if pattern.piece_places == 0 {
+            return Ok(Self {
+                cols: across * span,
+                batches: layers,
+                partials: None,
+            });
+        }
         // Pieces are kept in whole tiles.
         let per_column = pattern.piece_places * pattern.block.next_multiple_of(choice.height());
         let size = |bytes: usize| {
-            let room = bytes.checked_div(per_column * size_of::<S>());
-            let room = room.unwrap_or(usize::MAX);
+            let room = bytes / (per_column * size_of::<S>());
             let cols = c.cols.div_ceil(span).min(room / span).clamp(1, across) * span;
             [cols, c.batches.min(room / cols).clamp(1, layers)]
         };
         let ([cols, batches], partials) = stream.in_panels(size, |[cols, batches]| {
-            (per_column > 0)
-                .then(|| stream.workspace(per_column * cols * batches))
-                .transpose()
+            stream.workspace(per_column * cols * batches).map(Some)
         })?;
         Ok(Self {
             cols,
@@ -102,7 +106,7 @@ pub(super) fn multiply<A: Multiplies<B>, B: Pod, O: Pod>(
         }
         Ok(())
     };
-    let plan = choice.plan::<A, B, A::Sum, O>(a, b, &c);
+    let plan = choice.plan::<A, B, A::Sum, O>(a, pattern, b, &c);
     for first_batch in (0..c.batches()).step_by(panels.batches) {
         let batches = panels.batches.min(c.batches() - first_batch);
         for first_col in (0..c.cols()).step_by(panels.cols) {
@@ -113,7 +117,9 @@ pub(super) fn multiply<A: Multiplies<B>, B: Pod, O: Pod>(
                 ..plan
             };
             let flags = plan.flags | Plan::OF_PIECES;
-            run(Plan { flags, ..plan }, batches, pattern.piece_places)?;
+            if pattern.piece_places > 0 {
+                run(Plan { flags, ..plan }, batches, pattern.piece_places)?;
+            }
             run(plan, batches, pattern.block_rows)?;
         }
     }

@@ -51,6 +51,7 @@ pub mod paired_sums {
 
         // The lane's own row comes first.
         let mut sums: [[S; RUN]; 2];
+        let mut links: [u32; PAIRED_SLOTS];
         let mut a: [[A; 2]; PAIRED_SLOTS];
         let mut left = (task.slots - part) as i32;
         let mut indices = (task.index as *const u32).add(part as usize);
@@ -58,7 +59,6 @@ pub mod paired_sums {
         #[unroll(never)]
         while warp::any(left > 0) {
             let exists = |i: usize| left > (i * PAIRED_SPLIT) as i32;
-            let mut links: [u32; PAIRED_SLOTS];
             for i in 0..PAIRED_SLOTS {
                 if exists(i) {
                     links[i] = *indices.add(i * PAIRED_SPLIT).read_only();

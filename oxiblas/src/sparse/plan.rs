@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use super::dispatch::Choice;
+use super::pattern::Pattern;
 use super::tile::{self, Divisor, LINE, Plan, Staging, WARP, WIDEST};
 use super::{Format, SparseRef};
 use crate::{Layout, MatrixMut, MatrixRef, Shape};
@@ -93,6 +94,7 @@ impl Choice {
     pub fn plan<A: Pod, B: Pod, S, O: Pod>(
         self,
         a: SparseRef<'_, A>,
+        pattern: Pattern<'_>,
         b: MatrixRef<'_, B>,
         c: &MatrixMut<'_, O>,
     ) -> Plan {
@@ -103,7 +105,6 @@ impl Choice {
             split,
             ..
         } = self;
-        let pattern = a.structure.pattern();
         let (block, is_bsr) = (
             pattern.block,
             matches!(a.structure.format(), Format::Bsr(_)),

@@ -74,7 +74,8 @@ pub mod task {
     /// The `N` entries at `address`, in one load. They are aligned to their size.
     ///
     /// An address that was computed in bytes hides that from the compiler. The read-only cache is
-    /// not for kernels that start early.
+    /// not for kernels that start early. The widest loads ask the L1 cache to keep their lines, which
+    /// neighbouring rows often read again.
     pub unsafe fn load<T, const N: usize>(address: usize) -> [T; N] {
         const BYTES: usize = N * size_of::<T>();
         const PARTS: usize = BYTES / size_of::<T::Part>();
@@ -83,7 +84,6 @@ pub mod task {
         if size_of::<T::Part>() == 8 {
             let parts: [T::Part; PARTS] = match PARTS {
                 1 => [ptx!("ld.global.f64 {out}, [{address}];"); PARTS],
-                // Pairs of them are read again, from the L1 cache, more often with this hint.
                 _ => ptx!("ld.global.L1::evict_last.v2.f64 {out}, [{address}];"),
             };
             return transmute(parts);
@@ -91,7 +91,8 @@ pub mod task {
         let words: [u32; WORDS] = match BYTES {
             2 => [ptx!("ld.global.u16 {out}, [{address}];"); WORDS],
             4 => [ptx!("ld.global.b32 {out}, [{address}];"); WORDS],
-            _ => ptx!("ld.global.v{WORDS}.b32 {out}, [{address}];"),
+            8 => ptx!("ld.global.v{WORDS}.b32 {out}, [{address}];"),
+            _ => ptx!("ld.global.L1::evict_last.v{WORDS}.b32 {out}, [{address}];"),
         };
         let entries: [T; 4 * WORDS / size_of::<T>()] = transmute(words);
         array::from_fn(|i| entries[i])

@@ -14,8 +14,8 @@ pub mod tile {
     pub const LEAST_TENSOR_BLOCK: usize = 5;
     /// The parts that a row's slots are dealt to, with [`Reading::Paired`].
     pub const PAIRED_SPLIT: usize = 4;
-    /// The slots of a part whose loads are in flight together.
-    pub const PAIRED_SLOTS: usize = 4;
+    /// The slots of a part whose loads are in flight together. More warps hide more than more slots do.
+    pub const PAIRED_SLOTS: usize = 2;
 
     /// How a lane reads B.
     pub enum Reading {
@@ -165,7 +165,7 @@ pub mod tile {
             }
         } else if !is_staged(rows, reading) {
             // The kernel for single entries is for sm_75, which holds no more threads.
-            if rows == 1 { 64 } else { 80 }
+            if rows == 1 { 64 } else { 56 }
         } else {
             // The sums, the rows of B for the cells in flight, and the rest.
             let tile = rows * reading.cols(sum_bytes) * sum_bytes / 4;
