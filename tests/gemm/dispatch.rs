@@ -42,7 +42,12 @@ fn each_class_of_shape_gets_its_kernel<T: Real>() -> Result<()> {
         best::<T>([32, 32, 32, 1 << 15], &hopper).engine,
         Engine::HopperMma
     );
-    for shape in [[361, 3017, 1, 1], [100, 16000, 3, 2], [4096, 4096, 4, 1]] {
+    for shape in [
+        [361, 3017, 1, 1],
+        [100, 16000, 3, 2],
+        [4096, 4096, 4, 1],
+        [1 << 22, 16, 16, 1],
+    ] {
         assert_eq!(best::<T>(shape, &hopper).class, Class::Short, "{shape:?}");
     }
     assert_eq!(best::<T>([4096, 4096, 48, 1], &hopper).class, Class::Tiled);

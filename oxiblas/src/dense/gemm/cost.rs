@@ -12,23 +12,29 @@ use super::{Class, Engine, Plan, Tile};
 use crate::{Card, Complex, Layout, Real};
 
 /// The clocks that the second launch of a split product takes.
-pub(super) const SPLIT_CLOCKS: f32 = 6100.0;
+pub(super) const SPLIT_CLOCKS: f32 = 6200.0;
 /// What each part adds to that: for itself, and for each clock of storing the output.
-const PART_CLOCKS: [f32; 2] = [1.6, 0.16];
+const PART_CLOCKS: [f32; 2] = [1.7, 0.23];
 /// The bytes that a multiprocessor moves in a clock: with stacked memory, and with other memory.
 const MEMORY_BYTES: [f32; 2] = [11.5, 3.5];
 /// The unit of the L2 cache.
 const SECTOR: usize = 32;
 /// How much longer an output takes if stores end within sectors.
 const RAGGED: f32 = 1.4;
-/// The same if each warp stores long runs.
-const WHOLE_LINES: f32 = 0.9;
+/// The factor in its place if each warp stores long runs.
+const WHOLE_LINES: f32 = 0.8;
+/// How much longer memory takes for the share of the waves that no block fills.
+const IDLE_WAVES: f32 = 0.2;
+/// What a short product pays for an entry of B, and for one of an A whose rows are contiguous,
+/// beside one of an A whose columns are.
+const SHORT_COPIES: [f32; 2] = [10.8, 3.5];
 /// The complex multiply-adds of an H100's multiprocessor in a clock.
 const H100_PRODUCTS: f32 = 32.0;
 /// How much longer tiles take with FMAs than with tensor cores of the same peak rate.
 const TILED_FMA: f32 = 1.3;
 
-/// The clocks that a tile takes on an H100, or one run of a short product's tile. Arithmetic is counted in clocks at the peak rate.
+/// The clocks that a tile takes on an H100, or one run of a short product's tile. Arithmetic is
+/// counted in clocks at the peak rate.
 struct Kind {
     /// On a full multiprocessor: to start and finish, for each clock of its arithmetic, and for
     /// each entry that it copies.
@@ -44,44 +50,44 @@ impl Kind {
         use Tile::{Large, Small, Tiny};
         let [single, double] = match (plan.class, plan.engine, plan.tile) {
             (Class::Tiled, _, Large) => [
-                [2200., 0.908, 0.079, 3900., 0.933, 550.],
-                [2500., 0.999, 0.1, 3800., 0.777, 780.],
+                [1900., 0.915, 0.079, 3400., 0.926, 790.],
+                [2400., 0.988, 0.1, 3200., 0.869, 650.],
             ],
             (Class::Tiled, _, Small) => [
-                [970., 0.882, 0.097, 2600., 1.14, 860.],
-                [1200., 1.01, 0.1, 2600., 1.18, 640.],
+                [860., 0.887, 0.097, 2300., 1.15, 960.],
+                [1200., 0.993, 0.1, 2500., 1.21, 380.],
             ],
             (Class::Tiled, _, Tiny) => [
-                [670., 0.826, 0.093, 1700., 1.29, 1000.],
-                [1200., 1.28, 0.1, 2100., 1.28, 640.],
+                [580., 0.834, 0.094, 1600., 1.26, 1300.],
+                [1100., 1.27, 0.1, 1700., 1.33, 600.],
             ],
             (Class::Short, _, Large) => [
-                [280., 1.6, 0.49, 1200., 4.4, 1100.],
-                [240., 2.1, 0.599, 660., 7.3, 3700.],
+                [330., 1.6, 0.14, 1200., 2.2, 1700.],
+                [230., 2.1, 0.42, 700., 2.6, 1900.],
             ],
             (Class::Short, _, _) => [
-                [350., 1.15, 0.725, 2800., 1.24, 1300.],
-                [270., 2.5, 1.3, 1600., 2., 1100.],
+                [530., 1.15, 0.083, 2000., 1.18, 2200.],
+                [550., 2.1, 0.19, 930., 2.8, 1100.],
             ],
             (_, Engine::Fma, Large) => [
-                [100., 1.4, 0.72, 5000., 4.5, 3000.],
-                [100., 2.3, 0.97, 3400., 7., 3000.],
+                [100., 1.4, 0.72, 5000., 4.5, 2700.],
+                [100., 2.3, 0.97, 3400., 7., 2700.],
             ],
             (_, Engine::Fma, Small) => [
-                [100., 2.7, 0.74, 4400., 9.6, 3000.],
-                [100., 4.4, 1.1, 3600., 9.8, 3000.],
+                [100., 2.7, 0.74, 4400., 9.6, 2700.],
+                [100., 4.4, 1.1, 3600., 9.8, 2700.],
             ],
             (_, Engine::Fma, Tiny) => [
-                [100., 2.7, 0.62, 3500., 26., 3000.],
-                [100., 2.1, 1., 3500., 26., 3000.],
+                [100., 2.7, 0.62, 3500., 26., 2700.],
+                [100., 2.1, 1., 3500., 26., 2700.],
             ],
             (_, _, Large) => [
-                [280., 0.9, 0.35, 3200., 2.2, 3000.],
-                [460., 0.91, 0.53, 3000., 2., 3000.],
+                [280., 0.9, 0.35, 3200., 2.2, 2700.],
+                [460., 0.91, 0.53, 3000., 2., 2700.],
             ],
             (_, _, _) => [
-                [100., 0.7, 0.33, 3000., 4.5, 3000.],
-                [100., 2.5, 0.11, 3000., 4.5, 3000.],
+                [100., 0.7, 0.33, 3000., 4.5, 2700.],
+                [100., 2.5, 0.11, 3000., 4.5, 2700.],
             ],
         };
         let [start, arithmetic, copy, first, all, latency] =
@@ -148,17 +154,24 @@ impl Cut {
     }
 
     /// Of a column-major output. Each run of a block counts as one.
-    fn short<T: Real>(tile: Tile, output: [usize; 3], terms: usize, card: &Card) -> Self {
+    fn short<T: Real>(
+        tile: Tile,
+        output: [usize; 3],
+        terms: usize,
+        a_by_rows: bool,
+        card: &Card,
+    ) -> Self {
         let (tiles, run) = (
             ShortTiles::of::<T>(tile, output, terms, card),
             short_run::<Complex<T>>(),
         );
+        let row = if a_by_rows { SHORT_COPIES[1] } else { 1.0 } / tiles.runs as f32;
         let threads = (tiles.rows * tiles.teams).next_multiple_of(32);
         Self {
             blocks: (tiles.count.into_iter()).fold(tiles.runs, usize::saturating_mul),
             resident: short_resident::<Complex<T>>(tile),
             entries: [threads * run, SHORT_THREADS * run],
-            lines: (tiles.teams * run) as f32 + tiles.rows as f32 / tiles.runs as f32,
+            lines: (tiles.teams * run) as f32 * SHORT_COPIES[0] + tiles.rows as f32 * row,
             depth: short_step::<Complex<T>>(tile),
             stores: WHOLE_LINES,
         }
@@ -183,23 +196,23 @@ pub(super) struct Work {
 }
 
 impl Work {
-    /// For an output of `[rows, cols, batches]` that is not empty.
+    /// For an output of `[rows, cols, batches]` that is not empty, and the layouts of A, B and C.
     pub fn of<T: Real>(
         plan: Plan,
         output: [usize; 3],
         terms: usize,
-        layout: Layout,
+        [a, b, c]: [Layout; 3],
         card: &Card,
     ) -> Self {
         let [rows, cols, batches] = output;
-        let by_columns = match layout {
-            Layout::ColMajor => output,
-            Layout::RowMajor => [cols, rows, batches],
+        let (by_columns, a_by_rows) = match c {
+            Layout::ColMajor => (output, a == Layout::RowMajor),
+            Layout::RowMajor => ([cols, rows, batches], b == Layout::ColMajor),
         };
         let cut = match plan.class {
             Class::Tiled => Cut::tiled::<T>(plan, output),
             Class::Packed { .. } => Cut::packed::<T>(plan, by_columns),
-            Class::Short => Cut::short::<T>(plan.tile, by_columns, terms, card),
+            Class::Short => Cut::short::<T>(plan.tile, by_columns, terms, a_by_rows, card),
         };
         // The rate of the kernel that was timed, over that of this one.
         let slowness = match (plan.class, plan.engine) {
@@ -239,10 +252,12 @@ impl Work {
         let (terms, count) = (self.terms as f32, parts as f32);
         let part = self.terms.div_ceil(parts).div_ceil(self.depth) as f32 * self.depth as f32;
         let of = |[fixed, each]: [f32; 2], terms: f32| fixed + each * terms;
+        let waves = blocks.div_ceil(self.wave) as f32;
+        let idle = 1.0 - blocks as f32 / (waves * self.wave as f32);
         let bounds = [
             blocks.div_ceil(self.multiprocessors) as f32 * of(self.crowded, part),
-            blocks.div_ceil(self.wave) as f32 * of(self.alone, part),
-            of(self.memory, terms),
+            waves * of(self.alone, part),
+            of(self.memory, terms) * (1.0 + IDLE_WAVES * idle),
         ];
         // The three overlap, but not perfectly.
         let squares = bounds.map(|bound| f64::from(bound) * f64::from(bound));

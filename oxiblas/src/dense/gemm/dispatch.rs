@@ -50,7 +50,7 @@ pub enum Path {
 impl Path {
     /// The faster for an output of `[rows, cols, batches]`, each entry a sum of `terms`.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        let (_, native) = Plan::best_with_clocks::<T>(output, terms, Layout::ColMajor, card);
+        let (_, native) = Plan::best_with_clocks::<T>(output, terms, [Layout::ColMajor; 3], card);
         let [rows, cols, batches] = output;
         let sizes = Sizes {
             rows,
@@ -108,16 +108,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The fastest for a column-major output of `[rows, cols, batches]`, each entry a sum of `terms`.
+    /// The fastest for an output of `[rows, cols, batches]`, each entry a sum of `terms`, where all
+    /// matrices are column-major.
     pub fn best<T: Real>(output: [usize; 3], terms: usize, card: &Card) -> Self {
-        Self::best_with_clocks::<T>(output, terms, Layout::ColMajor, card).0
+        Self::best_with_clocks::<T>(output, terms, [Layout::ColMajor; 3], card).0
     }
 
-    /// The same for any layout, and about how many clocks it takes beyond a launch.
+    /// The same for any layouts of A, B and C, and about how many clocks it takes beyond a launch.
     pub(super) fn best_with_clocks<T: Real>(
         output: [usize; 3],
         terms: usize,
-        layout: Layout,
+        layouts: [Layout; 3],
         card: &Card,
     ) -> (Self, f32) {
         let tiled = |tile| Self::tiled::<T>(None, Some(tile), output, card);
@@ -134,15 +135,22 @@ impl Plan {
 
         let mut best = (tiny, f32::INFINITY);
         let mut weigh = |mut plan: Self| {
-            let work = Work::of::<T>(plan, output, terms, layout, card);
+            let work = Work::of::<T>(plan, output, terms, layouts, card);
             if let Class::Packed { wave } = &mut plan.class {
                 *wave = work.wave;
             }
-            // A split should give each multiprocessor a block, or fill the card once or twice.
-            let goals = [0, multiprocessors, work.wave, 2 * work.wave];
-            for goal in goals {
-                let parts = (goal / work.blocks).min(terms / FEWEST_TERMS).max(1);
-                if goal == 0 || parts > 1 && best.1 > SPLIT_CLOCKS {
+            // A split should give each multiprocessor a block, or fill the card once or twice, or
+            // even out a last wave.
+            let goals = [multiprocessors, work.wave, 2 * work.wave].map(|goal| goal / work.blocks);
+            let is_uneven = (multiprocessors..2 * work.wave).contains(&work.blocks);
+            let evening = [2, 3].into_iter().filter(|_| is_uneven);
+            for goal in [1]
+                .into_iter()
+                .chain(goals.into_iter().filter(|&goal| goal > 1))
+                .chain(evening)
+            {
+                let parts = goal.min(terms / FEWEST_TERMS).max(1);
+                if goal == 1 || parts > 1 && best.1 > SPLIT_CLOCKS {
                     let clocks = work.clocks(parts);
                     if clocks < best.1 {
                         best = (Self { parts, ..plan }, clocks);
@@ -169,7 +177,10 @@ impl Plan {
                 });
             }
         }
-        let holds = |tile: &Tile| (1..=short_terms(*tile)).contains(&terms);
+        // Beyond a few columns, FP64 FMAs do not keep up with memory for more than 8 terms.
+        let width = output[usize::from(layouts[2] == Layout::ColMajor)];
+        let pays = |tile: Tile| tile == Tile::Small || size_of::<T>() == 4 || width < BROAD;
+        let holds = |&tile: &Tile| (1..=short_terms(tile)).contains(&terms) && pays(tile);
         if let Some(tile) = [Tile::Small, Tile::Large].into_iter().find(holds) {
             weigh(Self {
                 class: Class::Short,
@@ -264,7 +275,7 @@ impl Tile {
             let plan = Plan::tiled::<T>(Some(engine), Some(tile), output, card);
             (
                 tile,
-                Work::of::<T>(plan, output, USUAL_TERMS, Layout::ColMajor, card).clocks(1),
+                Work::of::<T>(plan, output, USUAL_TERMS, [Layout::ColMajor; 3], card).clocks(1),
             )
         };
         let fastest = Self::ALL

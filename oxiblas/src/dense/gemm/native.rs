@@ -20,8 +20,8 @@ use crate::{
 /// nothing, and leave the card no way to even out its multiprocessors.
 const TOUR_TERMS: usize = 1024;
 const TOUR_TILES: usize = LONGEST_TOUR / 4;
-/// The tiles of a short product's tour, times the size of an entry.
-const SHORT_TOUR_BYTES: usize = 64;
+/// The most tiles of a short product's tour, in `Complex32` and in `Complex64`.
+const SHORT_TOURS: [usize; 2] = [8, 2];
 
 /// A product whose operands have the shapes and the batches that its output needs.
 #[derive(Clone, Copy)]
@@ -121,7 +121,7 @@ impl<T: Real> Native<'_, T> {
                 touring(
                     tiles.count.iter().product(),
                     resident,
-                    SHORT_TOUR_BYTES / size_of::<Complex<T>>(),
+                    SHORT_TOURS[size_of::<T>() / 8],
                 )
             }
         };

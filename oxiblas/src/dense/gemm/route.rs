@@ -66,7 +66,8 @@ impl<'a, T: Real> Gemm<'a, T> {
         let work = dispatch::as_much_work(region, output);
         let is_trivial = a.cols() == 0 || alpha.host_value() == Some(Complex::from(T::zero()));
         let terms = if is_trivial { 0 } else { a.cols() };
-        let (best, clocks) = Plan::best_with_clocks::<T>(work, terms, c.layout(), card);
+        let layouts = [a.layout(), b.layout(), c.layout()];
+        let (best, clocks) = Plan::best_with_clocks::<T>(work, terms, layouts, card);
         let native = |plan| Native {
             stream,
             a,
