@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::backend::Command;
 use super::{Grid, Stream};
-use crate::memory::block::Use;
+use crate::memory::block::{Block, Use};
 use crate::{Error, Result};
 
 /// A host value that can be a kernel's argument.
@@ -177,9 +177,14 @@ impl<'a> Launch<'a> {
     pub(crate) fn points_to<T>(&mut self, memory: Option<Use>) {
         self.element_size = size_of::<T>();
         let Some(used) = memory else { return };
-        let queue = &self.stream.queue;
-        self.require(|kernel, argument| used.block.check_device(queue, kernel, argument));
+        self.require_reachable(&used.block);
         self.uses.push(used);
+    }
+
+    /// Fails the launch unless this memory of the current argument is on its device.
+    pub(crate) fn require_reachable(&mut self, block: &Block) {
+        let queue = &self.stream.queue;
+        self.require(|kernel, argument| block.check_device(queue, kernel, argument));
     }
 
     /// Fails the launch unless `check` passes. It gets the names of the kernel and the argument.

@@ -9,7 +9,7 @@ use oxiblas_core::kernel::{FaultRecord, Kernel};
 use super::backend::{Backend, Command, Contents, Timing};
 use super::modules::key_of;
 use super::{lock, printing, scratch};
-use crate::memory::block::Use;
+use crate::memory::block::{Use, reorderings};
 use crate::memory::claims::Claims;
 use crate::{Error, Result};
 
@@ -80,14 +80,17 @@ impl Queue {
         uses: &[Use],
         start: impl FnOnce(&dyn Backend) -> Result<()>,
     ) -> Result<()> {
-        for used in uses {
-            used.block.order(self, used.access)?;
-        }
+        let order = || {
+            uses.iter()
+                .try_for_each(|used| used.block.order(self, used.access))
+        };
+        let before = reorderings();
+        order()?;
         let started = start(&*self.backend);
         // Another thread may have used a block meanwhile, through a graph or another of its slices,
-        // and followed this queue before the work was in it. Otherwise this changes nothing.
-        for used in uses {
-            used.block.order(self, used.access)?;
+        // and followed this queue before the work was in it.
+        if reorderings() != before {
+            order()?;
         }
         started
     }

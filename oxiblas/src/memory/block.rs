@@ -15,6 +15,11 @@ const MOST_READERS: usize = 32;
 /// Goes up just before any block's users change, which work on one stream never causes.
 static REORDERINGS: AtomicU64 = AtomicU64::new(0);
 
+/// A count that stays the same for as long as no block's users change.
+pub(crate) fn reorderings() -> u64 {
+    REORDERINGS.load(SeqCst)
+}
+
 /// What work does to a block. Writing includes reading.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Access {
@@ -72,7 +77,7 @@ struct Members {
 impl Members {
     fn order(&self, queue: &Arc<Queue>, access: Access) -> Result<()> {
         let mut ordered = lock(&self.ordered);
-        let now = REORDERINGS.load(SeqCst);
+        let now = reorderings();
         if let Some((on, granted, then)) = &*ordered
             && Arc::ptr_eq(on, queue)
             && *granted >= access

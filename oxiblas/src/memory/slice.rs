@@ -108,7 +108,13 @@ impl<'a, T: Pod> Slice<'a, T> {
     }
 
     fn write_as(&self, access: Access, launch: &mut Launch<'_>) {
-        launch.points_to::<T>(Some(self.used(access)));
+        if self.is_empty() {
+            // It touches nothing, and ordering a block costs the host more than the rest of this.
+            launch.points_to::<T>(None);
+            launch.require_reachable(&self.storage.block);
+        } else {
+            launch.points_to::<T>(Some(self.used(access)));
+        }
         (self.address(), self.len).write(launch);
     }
 }
