@@ -1,6 +1,12 @@
 /// Loads that advise the caches.
 #[crate::gpu_module(device_only, track_caller)]
 pub mod cache {
+    /// Starts bringing the line at this address of global memory into L2.
+    pub fn prefetch(address: usize) {
+        // SAFETY: a prefetch changes nothing, and cannot fail.
+        unsafe { ptx!("prefetch.global.L2 [{address}];") }
+    }
+
     /// A `T` of 8 or 16 bytes from global memory. A miss in L2 fetches its whole line of 128
     /// bytes, which pays where other loads will want the rest.
     ///

@@ -1,11 +1,12 @@
 use super::{pattern, task, terms, tile};
+use crate::dsl::cache;
 
 /// Sums on Hopper's FP64 tensor cores, which are as fast as its `f32` FMAs and need far fewer loads.
 ///
 /// A warp loads its fragments straight from global memory, entry by entry, so any strides will do.
 /// Lane `4 * g + t` sums rows `g + 8 * r`. The columns of a row's blocks are cut into short
 /// stretches, which are dealt to the four values of `t`.
-#[crate::gpu_module(device_only, uses(pattern, task, terms, tile))]
+#[crate::gpu_module(device_only, uses(cache, pattern, task, terms, tile))]
 pub mod tensor_sums {
     /// The slots by which the L2 cache is asked for A ahead of its turn.
     const AHEAD: u32 = 2;
@@ -210,8 +211,7 @@ pub mod tensor_sums {
             let a_starts = a_rows.map(|row| row + operands.value_offset(slot, k));
             // Taller strips have enough loads in flight.
             if ROWS == 1 && slot + AHEAD < task.slots {
-                let address = a_starts[0] + operands.value_offset(AHEAD, 0);
-                ptx!("prefetch.global.L2 [{address}];");
+                cache::prefetch(a_starts[0] + operands.value_offset(AHEAD, 0));
             }
             advance(4);
             (a_starts, inner * b_down, depth)

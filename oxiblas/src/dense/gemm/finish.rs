@@ -1,12 +1,12 @@
 use super::scaling;
 use crate::dense::region;
-use crate::dsl::{epilogue, strip};
+use crate::dsl::{cache, epilogue, strip};
 
 /// The end of every native product: from sums in registers, through an epilogue, into the output.
 ///
 /// Entries are finished a few at a time. Their old values are all read before any is stored, so
 /// that the reads overlap.
-#[crate::gpu_module(device_only, uses(epilogue, region, scaling, strip))]
+#[crate::gpu_module(device_only, uses(cache, epilogue, region, scaling, strip))]
 pub mod finish {
     /// Where the sums of a kernel go.
     pub struct Target<O> {
@@ -116,13 +116,9 @@ pub mod finish {
             for number in (thread / 8..runs).step_by(block::threads() / 8) {
                 #[unroll(never)]
                 for within in (thread % 8 * STEP..run).step_by(8 * STEP as usize) {
-                    // SAFETY: a prefetch changes nothing, and cannot fail.
-                    unsafe {
-                        let place = self
-                            .start
-                            .offset(number as isize * stride + within as isize);
-                        ptx!("prefetch.global.L2 {place:global};");
-                    }
+                    let offset = number as isize * stride + within as isize;
+                    // SAFETY: the entry is in the window.
+                    cache::prefetch(unsafe { self.start.offset(offset) } as usize);
                 }
             }
         }

@@ -1,11 +1,11 @@
-use crate::dsl::{epilogue, strip};
+use crate::dsl::{cache, epilogue, strip};
 
 /// From a main loop's strips, through an epilogue, to the output of a planar product.
 ///
 /// The rows of the output are contiguous here: for a column-major one, the host asks for the
 /// transposed product. A warp's sums pass through shared memory in *slabs* of 8 rows and 32 columns,
 /// so that every store covers whole rows of a slab, whatever the alignment.
-#[crate::gpu_module(device_only, uses(epilogue, strip))]
+#[crate::gpu_module(device_only, uses(cache, epilogue, strip))]
 pub mod output {
     /// The rows of a slab, and a lane's entries of it.
     pub const HEIGHT: usize = 8;
@@ -231,7 +231,7 @@ pub mod output {
             };
             #[unroll(never)]
             for address in (first..first + cols * bytes).step_by(128) {
-                ptx!("prefetch.global.L2 [{address}];");
+                cache::prefetch(address);
             }
         }
 
