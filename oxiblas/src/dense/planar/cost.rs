@@ -25,6 +25,8 @@ const HALVING_US: f32 = 0.186;
 
 /// The share that an operand which straddles sectors adds to a `wgmma` step, on a full card.
 const STRADDLING: f32 = 1.74;
+/// The share that a full tile's loads add to a step of [`Engine::MmaDirect`], which waits for them.
+const EXPOSED_LOADS: f32 = 0.5;
 /// The share that rows which are not stored in runs of four add to a `wgmma` tile's latency.
 const SINGLE_STORES: f32 = 0.181;
 
@@ -119,10 +121,14 @@ impl Plan {
         } else {
             1.0
         };
+        let step = match engine {
+            Engine::MmaDirect => latency[1] * (1.0 + EXPOSED_LOADS * loaded),
+            _ => latency[1],
+        };
         let sums = 8.0 * rows * cols * batches * parts as f32;
         let bounds = [
             load as f32 * (stored * busy[0] + steps * loaded * busy[1]),
-            waves * (slowed * latency[0] + steps * latency[1] + self.log_ways as f32 * HALVING_US),
+            waves * (slowed * latency[0] + steps * step + self.log_ways as f32 * HALVING_US),
             BYTE_US * (4.0 * problem.terms as f32 * (rows + cols) * batches + sums),
         ];
         // They overlap, but not wholly.
