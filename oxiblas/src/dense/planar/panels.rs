@@ -18,6 +18,8 @@ pub const GRAIN: usize = ALIGNMENT / 2;
 pub struct Lines<'a, E: Half> {
     matrix: PlanarRef<'a, E>,
     in_place: bool,
+    /// Whether the loop copies part of the last 16 bytes of each contiguous line.
+    has_partial_chunks: bool,
 }
 
 impl<'a, E: Half> Lines<'a, E> {
@@ -32,7 +34,12 @@ impl<'a, E: Half> Lines<'a, E> {
             }
             Engine::MmaStaged | Engine::MmaDirect | Engine::Fma => true,
         };
-        Self { matrix, in_place }
+        let (length, _) = matrix.planes()[0].shape().lines();
+        Self {
+            matrix,
+            in_place,
+            has_partial_chunks: engine == Engine::Mma && !length.is_multiple_of(GRAIN),
+        }
     }
 
     /// Whether it is read in place, and every other line starts in the middle of a 32-byte sector.
@@ -76,9 +83,15 @@ impl<'a, E: Half> Lines<'a, E> {
         lines: usize,
         batches: usize,
     ) -> Result<Option<Workspace<'s, E>>> {
-        (!self.in_place)
-            .then(|| stream.workspace(self.room(lines, batches)))
-            .transpose()
+        if self.in_place {
+            return Ok(None);
+        }
+        let mut workspace = stream.workspace(self.room(lines, batches))?;
+        // The padding is never read, but initcheck takes a partial copy for a whole one.
+        if self.has_partial_chunks {
+            stream.fill_zeros(workspace.as_slice_mut())?;
+        }
+        Ok(Some(workspace))
     }
 
     /// Some lines and batches where a loop can read them: in place, or copied to `workspace`.
