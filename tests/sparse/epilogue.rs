@@ -32,7 +32,13 @@ fn stamp(entry: Entry<f32, u32>, calls: &mut [u32], limit: f32) -> u32 {
 
 #[test]
 fn a_chebyshev_step_reaches_empty_rows() -> Result<()> {
-    let (device, order) = (Device::auto()?, 26);
+    chebyshev_step(&Device::auto()?)?;
+    // Before Hopper, other kernels serve.
+    chebyshev_step(&Device::simulator_as(80))
+}
+
+fn chebyshev_step(device: &Device) -> Result<()> {
+    let order = 26;
     let filled_rows = (0..order).filter(|row| !(6..24).contains(row));
     let triplets: Vec<_> = filled_rows
         .flat_map(|row| [1, 5, 11].map(|k| (row, row * k % order, z(k as i32, row as i32))))
@@ -44,16 +50,16 @@ fn a_chebyshev_step_reaches_empty_rows() -> Result<()> {
         for &(row, inner, value) in &triplets {
             (0..n).for_each(|col| expected[row * n + col] += 2.0 * value * x[inner * n + col]);
         }
-        let x = Matrix::from_slice(&device, &x, order, n, Layout::RowMajor)?;
+        let x = Matrix::from_slice(device, &x, order, n, Layout::RowMajor)?;
         for (block, format) in [3, 7, 8]
             .into_iter()
             .flat_map(|block| FORMATS.map(|format| (block, format)))
         {
             let a =
                 HostBlocks::from_triplets(BlockShape::new(order, order, block), triplets.clone())?;
-            let mut next = Matrix::from_slice(&device, &old, order, n, Layout::RowMajor)?;
+            let mut next = Matrix::from_slice(device, &old, order, n, Layout::RowMajor)?;
             let step = chebyshev::with(x.view(), 2.0, 3.0, -1.0);
-            Spmm::new(a.upload(&device, format)?.view(), x.view())
+            Spmm::new(a.upload(device, format)?.view(), x.view())
                 .run_with(step, next.view_mut())?;
             assert_eq!(next.to_vec()?, expected, "{block} {format:?}");
         }
