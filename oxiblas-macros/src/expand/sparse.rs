@@ -54,7 +54,6 @@ pub fn wrap(wrapped: &Wrapped, value_types: &TokenStream) -> Result<(Family, Tok
             parse_quote!(const __READING: #reading),
             quote!(#reading::Single, #reading::Double, #reading::Narrow, #reading::Wide, #reading::Paired, #reading::Tensor8, #reading::Tensor16, #reading::Tensor32),
         ),
-        (parse_quote!(const __EARLY: bool), quote!(false, true)),
     ];
     let parameters = quote! {
         mut structure: #pattern::Pattern<'_>,
@@ -77,11 +76,10 @@ pub fn wrap(wrapped: &Wrapped, value_types: &TokenStream) -> Result<(Family, Tok
     family.options.require(parse_quote_spanned! {span=>
         #terms::is_product::<__SparseA, __SparseB, #product>() && #tile::is_useful(#sizes)
             && (__BLOCK >= #tile::LEAST_TENSOR_BLOCK || !__READING.is_tensor())
-            && __EARLY == #tile::starts_early(__READING, #value_size, #oxiblas::size_of::<#product>(), __EARLY)
     });
     family.options.min_blocks = Some(parse_quote_spanned!(span=> #tile::resident(#sizes)));
     family.options.late_release = true;
-    family.options.early_start = Some(parse_quote_spanned!(span=> __EARLY));
+    family.options.early_start = Some(parse_quote_spanned!(span=> __READING.is_tensor()));
     family.options.threads =
         Some(parse_quote_spanned!(span=> #tile::threads(#rows, __READING, #value_size)));
 
@@ -94,7 +92,7 @@ pub fn wrap(wrapped: &Wrapped, value_types: &TokenStream) -> Result<(Family, Tok
         let find = wrapped.find(
             label,
             quote!(#a, #b),
-            quote!(#variant.block, #variant.reading, #variant.starts_early),
+            quote!(#variant.block, #variant.reading),
         );
         quote!(if #variant.multiplies::<#a, #b>() { return #find.ok(); })
     });

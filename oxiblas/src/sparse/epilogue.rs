@@ -4,10 +4,10 @@ use std::any::{TypeId, type_name};
 
 use bytemuck::Pod;
 
-use super::tile::{Reading, starts_early};
+use super::tile::Reading;
 use crate::kernel::Kernel;
 use crate::launch::KernelArg;
-use crate::{Card, Compiled, Error, Result};
+use crate::{Compiled, Error, Result};
 
 /// A user's epilogue for sparse products with its arguments, as `name::with(..)` returns it.
 #[diagnostic::on_unimplemented(
@@ -22,12 +22,7 @@ pub trait SparseEpilogue: Kernels {
 
 /// What products need of a [`SparseEpilogue`]. It cannot be named, and so not implemented, outside.
 pub trait Kernels {
-    fn kernel<A: Pod, B: Pod>(
-        &self,
-        block: usize,
-        reading: Reading,
-        card: &Card,
-    ) -> Result<&'static Kernel>;
+    fn kernel<A: Pod, B: Pod>(&self, block: usize, reading: Reading) -> Result<&'static Kernel>;
     fn arguments(&self) -> &impl KernelArg;
 }
 
@@ -37,7 +32,6 @@ pub struct Variant {
     types: TypeId,
     pub block: usize,
     pub reading: Reading,
-    pub starts_early: bool,
 }
 
 impl Variant {
@@ -50,18 +44,12 @@ impl<P, O, D, G, S, X: KernelArg> Kernels for Compiled<P, O, D, G, S, X>
 where
     S: Fn(Variant) -> Option<&'static Kernel>,
 {
-    fn kernel<A: Pod, B: Pod>(
-        &self,
-        block: usize,
-        reading: Reading,
-        card: &Card,
-    ) -> Result<&'static Kernel> {
+    fn kernel<A: Pod, B: Pod>(&self, block: usize, reading: Reading) -> Result<&'static Kernel> {
         let (types, kernel) = (TypeId::of::<(A, B)>(), self.name);
         (self.find_sparse)(Variant {
             types,
             block,
             reading,
-            starts_early: starts_early(reading, size_of::<A>(), size_of::<P>(), card.sm >= 90),
         })
         .ok_or_else(|| {
             let (values, products) = (type_name::<A>(), type_name::<P>());

@@ -99,8 +99,8 @@ impl<'a, A: Multiplies<B>, B: Pod> Spmm<'a, A, B> {
         epilogue: E,
         c: MatrixMut<'_, E::Output>,
     ) -> Result<()> {
-        let (block, card) = (self.a.structure.shape().block, c.device().card());
-        let find = |_, reading| epilogue.kernel::<A, B>(block, reading, card);
+        let block = self.a.structure.shape().block;
+        let find = |_, reading| epilogue.kernel::<A, B>(block, reading);
         self.multiply(c, None, find, epilogue.arguments())
     }
 

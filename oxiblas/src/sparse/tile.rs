@@ -116,17 +116,6 @@ pub mod tile {
         }
     }
 
-    /// Whether an epilogue's kernel starts early on a card that `can`. Tensor cores imply such a
-    /// card, and as in the library only the common types are compiled a second time.
-    pub const fn starts_early(
-        reading: Reading,
-        a_bytes: usize,
-        sum_bytes: usize,
-        can: bool,
-    ) -> bool {
-        reading.is_tensor() || can && a_bytes == sum_bytes
-    }
-
     /// Whether a kernel is compiled for this tile, and for entries of A and sums of these bytes.
     pub const fn is_useful(
         rows: usize,
