@@ -1,11 +1,11 @@
 //! Wraps a `#[gpu_epilogue]` in the kernels that end a dense product.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::{parse_quote, parse_quote_spanned};
 
 use super::kernel::Family;
-use super::launcher::{mentions, own};
+use super::launcher::own;
 use super::oxiblas;
 use super::wrapper::{Added, Wrapped};
 
@@ -53,8 +53,7 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
         quote!(mut wanted: #region::Region),
     );
     let store = quote_spanned!(span=> |mut entries| #finish::store_each(entries, #of_entry));
-    // Only a hint, so it does no harm to take another `old` for the entry's.
-    let reads_output = mentions(epilogue.block.to_token_stream(), &own("old"));
+    let reads_output = wrapped.reads_output();
     let reads_output = quote_spanned!(span=> || #reads_output);
 
     // `_part` keeps the place of an argument of the library's own kernels, which compute all parts.

@@ -1,7 +1,7 @@
 //! The option `planar = [..]` of `#[gpu_epilogue]`: wraps it in the planar product's kernels too.
 
-use proc_macro2::{TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
 use syn::{parse_quote, parse_quote_spanned};
 
 use super::kernel::Family;
@@ -13,18 +13,6 @@ use super::wrapper::Wrapped;
 pub fn module() -> TokenStream {
     let oxiblas = oxiblas();
     quote!(#oxiblas::dense::planar::planar_product)
-}
-
-/// Whether `tokens` call a method named `old`.
-fn calls_old(tokens: TokenStream) -> bool {
-    let tokens = Vec::from_iter(tokens);
-    let inside =
-        |token: &TokenTree| matches!(token, TokenTree::Group(group) if calls_old(group.stream()));
-    tokens.iter().any(inside)
-        || tokens.windows(3).any(|call| {
-            matches!(call, [TokenTree::Punct(dot), TokenTree::Ident(name), TokenTree::Group(_)]
-                if dot.as_char() == '.' && name == "old")
-        })
 }
 
 /// The kernels, and a closure that finds one from a `planar::Variant`.
@@ -45,8 +33,7 @@ pub fn wrap(wrapped: &Wrapped) -> (Vec<Family>, TokenStream) {
     let input = || (parse_quote!(__PlanarInput), inputs.clone());
     let is_single: syn::Expr = parse_quote_spanned!(span=> #oxiblas::size_of::<#product>() == 8);
 
-    // This only starts a prefetch, so a call that hides in another function is still right.
-    let reads_output = calls_old(epilogue.block.to_token_stream());
+    let reads_output = wrapped.reads_output();
 
     // Hopper's loop takes its operands in another form, so it has a wrapper of its own.
     let engine = quote!(#planar::Engine);

@@ -4,8 +4,8 @@
 //! names, it reaches the library by full paths, starts its generics with `__`, and declares its
 //! variables `mut`, which no constant can be mistaken for.
 
-use proc_macro2::TokenStream;
-use quote::quote;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, quote};
 use syn::{ItemFn, Type, parse_quote_spanned};
 
 use super::kernel::Family;
@@ -27,7 +27,25 @@ pub struct Wrapped<'a> {
 /// A generic parameter that a wrapper adds to the epilogue's: its declaration, and its list.
 pub type Added = (syn::GenericParam, TokenStream);
 
+/// Whether `tokens` call a method named `old`.
+fn calls_old(tokens: TokenStream) -> bool {
+    let tokens = Vec::from_iter(tokens);
+    let inside =
+        |token: &TokenTree| matches!(token, TokenTree::Group(group) if calls_old(group.stream()));
+    tokens.iter().any(inside)
+        || tokens.windows(3).any(|call| {
+            matches!(call, [TokenTree::Punct(dot), TokenTree::Ident(name), TokenTree::Group(_)]
+                if dot.as_char() == '.' && name == "old")
+        })
+}
+
 impl Wrapped<'_> {
+    /// A hint that it reads the old entries. That only starts a prefetch, so a call that hides in
+    /// another function is still right.
+    pub fn reads_output(&self) -> bool {
+        calls_old(self.epilogue.block.to_token_stream())
+    }
+
     /// The kernels that take `parameters` and then the user's arguments, and run `body`.
     pub fn family(
         &self,

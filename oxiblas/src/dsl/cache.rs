@@ -7,6 +7,18 @@ pub mod cache {
         unsafe { ptx!("prefetch.global.L2 [{address}];") }
     }
 
+    /// The policy, for a load's or a copy's `.L2::cache_hint`, that gives its lines up first.
+    pub fn evict_first() -> u64 {
+        // SAFETY: it touches no memory.
+        unsafe {
+            ptx!(
+                "createpolicy.fractional.L2::evict_first.b64 {out};",
+                pure,
+                sm_80
+            )
+        }
+    }
+
     /// A `T` of 8 or 16 bytes from global memory. A miss in L2 fetches its whole line of 128
     /// bytes, which pays where other loads will want the rest.
     ///

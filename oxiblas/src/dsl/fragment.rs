@@ -118,6 +118,16 @@ pub mod fragment {
         }
     }
 
+    impl ComplexTransform {
+        /// `Conjugate` if `conjugate` holds, and else `None`.
+        pub fn conjugate_if(conjugate: bool) -> Self {
+            match conjugate {
+                true => Self::Conjugate,
+                false => Self::None,
+            }
+        }
+    }
+
     /// A word whose elements have a sign bit.
     pub trait Signed {
         /// Every element negated, if `negate` holds.

@@ -161,10 +161,7 @@ pub mod pipeline {
         if PLANES == 1 {
             c[0] = multiply_add(a[0], b[0], c[0]);
         } else {
-            let transforms = conjugate.map(|conjugate| match conjugate {
-                true => ComplexTransform::Conjugate,
-                false => ComplexTransform::None,
-            });
+            let transforms = conjugate.map(|conjugate| ComplexTransform::conjugate_if(conjugate));
             let (a, b) = (Complex::new(a[0], a[1]), Complex::new(b[0], b[1]));
             let sums = multiply_add_planar(a, b, transforms, Complex::new(c[0], c[1]));
             (c[0], c[1]) = (sums.re, sums.im);

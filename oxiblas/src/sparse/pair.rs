@@ -1,10 +1,11 @@
 use super::{pattern, task, terms, tile};
+use crate::dsl::cache;
 
 /// Sums for blocks of 2 and few columns, straight from global memory.
 ///
 /// So little is done with a block here that staging it would take most of the time. Two neighbouring
 /// lanes each load a row of it, and exchange them.
-#[crate::gpu_module(device_only, uses(pattern, task, terms, tile))]
+#[crate::gpu_module(device_only, uses(cache, pattern, task, terms, tile))]
 pub mod paired_sums {
     /// A row of a block, which the L2 cache keeps by `policy`.
     unsafe fn load_row<A>(address: usize, policy: u64) -> [A; 2] {
@@ -36,11 +37,7 @@ pub mod paired_sums {
         let b_start = task.b + col as usize * size_of::<B>()
             - pattern.columns.base as usize * link_bytes as usize;
         let policy: u64 = if plan.has(Plan::EVICTS_A) {
-            ptx!(
-                "createpolicy.fractional.L2::evict_first.b64 {out};",
-                pure,
-                sm_80
-            )
+            cache::evict_first()
         } else {
             ptx!(
                 "createpolicy.fractional.L2::evict_normal.b64 {out};",

@@ -1,10 +1,11 @@
 use super::{pattern, task, terms, tile};
+use crate::dsl::cache;
 
 /// The cells of a block row in shared memory.
 ///
 /// Many lanes read each value of A. From shared memory that costs half as much as from the cache,
 /// and the copies ask the L2 cache for whole lines, where lanes would ask for a sector at a time.
-#[crate::gpu_module(device_only, uses(pattern, task, terms, tile))]
+#[crate::gpu_module(device_only, uses(cache, pattern, task, terms, tile))]
 pub mod stage {
     /// The link of a cell that has none, since it is cut short or too far into B.
     const UNLINKED: u32 = i32::MAX as u32;
@@ -127,11 +128,7 @@ pub mod stage {
                     & (turn > 0 || own >= 0)
                     & (turn < Self::TURNS || self.seat + TEAM as u32 >= self.lanes);
                 if evict_first {
-                    let policy: u64 = ptx!(
-                        "createpolicy.fractional.L2::evict_first.b64 {out};",
-                        pure,
-                        sm_80
-                    );
+                    let policy = cache::evict_first();
                     ptx!(
                         "@{exists} cp.async.ca.shared.global.L2::cache_hint.L2::128B {to:shared}, [{from}], 16, {policy};",
                         sm_80

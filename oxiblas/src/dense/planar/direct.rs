@@ -57,7 +57,7 @@ pub mod direct {
         // The shuffle shows ptxas that a warp agrees.
         let index = warp::shuffle(warp::index() as u32, 0);
         let (way, team) = (index & (ways - 1), index >> teams.log_ways);
-        let transforms = [a.transform(), b.transform()];
+        let transforms = [a, b].map(|operand| ComplexTransform::conjugate_if(operand.conjugate));
 
         let Corner { batch, row, col } = teams.tile(team, width);
         let (row, col, exists) = (row * ROWS, col * COLS, batch < products.batches);

@@ -59,14 +59,6 @@ pub mod in_place {
     }
 
     impl<E> Operand<E> {
-        /// What is done to its entries.
-        pub fn transform(self) -> ComplexTransform {
-            match self.conjugate {
-                true => ComplexTransform::Conjugate,
-                false => ComplexTransform::None,
-            }
-        }
-
         /// The lines that are so far `after` the `first`.
         ///
         /// # Safety

@@ -265,7 +265,8 @@ pub mod staged {
                         .map(|parts| Right {
                             parts: transmute(parts),
                         });
-                    let transforms = operands.map(|operand| operand.transform());
+                    let transforms =
+                        operands.map(|operand| ComplexTransform::conjugate_if(operand.conjugate));
                     sums = multiply_add_planar(
                         Complex::new(a_re, a_im),
                         Complex::new(b_re, b_im),
