@@ -68,8 +68,7 @@ pub fn run<T: Precision>(bench: &Bench, mut case: Case<'_>) -> Result<Measuremen
     let mut plan = Plan::best::<T>([m, n, batches], k, device.card());
     let is_planned = packed || short || parts.is_some();
     if is_planned {
-        plan = forced::<T>(device, packed, engine, tile, parts);
-        plan.class = if short { Class::Short } else { plan.class };
+        plan = forced::<T>(device, [packed, short], engine, tile, parts);
         gemm = gemm.plan(plan);
     }
     gemm = if portable { gemm.portable() } else { gemm };
@@ -149,7 +148,7 @@ pub fn unit(engine: Engine, outcome: Outcome) -> (Unit, f64) {
 /// A plan of these options, with large tiles and the card's best engine where none is given.
 fn forced<T: Real>(
     device: &Device,
-    packed: bool,
+    [packed, short]: [bool; 2],
     engine: Option<Engine>,
     tile: Option<Tile>,
     parts: Option<usize>,
@@ -162,10 +161,10 @@ fn forced<T: Real>(
     let wave =
         packing::Pieces::of::<Complex<T>>(engine, tile).resident * card.multiprocessors as usize;
     Plan {
-        class: if packed {
-            Class::Packed { wave }
-        } else {
-            Class::Tiled
+        class: match (short, packed) {
+            (true, _) => Class::Short,
+            (_, true) => Class::Packed { wave },
+            _ => Class::Tiled,
         },
         engine,
         tile,
